@@ -1,6 +1,7 @@
 //! `lsmos run` against a real API server. Each test has a control plane of its own.
 
 mod access;
+mod encodings;
 mod faults;
 mod mixed;
 mod neighbours;

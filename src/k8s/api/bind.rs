@@ -40,7 +40,7 @@ impl Api {
             content_type: protobuf::CONTENT_TYPE,
             accept: protobuf::CONTENT_TYPE,
             body: protobuf::encode_binding(binding).into(),
-            permission: "create pods/binding",
+            permission: "create pods/binding".into(),
         };
         match self.send(&call).await {
             Ok(_) => BindOutcome::Bound,

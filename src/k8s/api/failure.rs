@@ -6,9 +6,9 @@ use std::fmt;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use kube::core::Status;
+use bytes::Bytes;
 
-use super::protobuf;
+use super::protobuf::{self, Status};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
@@ -20,24 +20,16 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// `permission` is the call's verb and resource, such as `list pods`.
-    pub(super) fn of(server: &str, permission: &str, error: &kube::Error) -> Self {
-        match error {
-            kube::Error::Api(status) => Self::answered(permission, status.code, &status.message),
-            kube::Error::SerdeError(error) => Self::garbled(error),
-            other => Self::unreachable(server, other),
-        }
-    }
-
-    pub(super) fn refused(permission: &str, code: u16, body: &[u8]) -> Self {
-        let json = || serde_json::from_slice::<Status>(body).ok().map(|status| status.message);
+    /// `permission` is the call's verb and resource, such as `list pods`. A watch that fails midway
+    /// has no `code` but the one in `body`.
+    pub(super) fn refused(permission: &str, code: Option<u16>, body: Bytes) -> Self {
+        let status = protobuf::status(body.clone()).or_else(|_| serde_json::from_slice(&body));
         // A proxy or load balancer answers in words of its own.
-        let detail = protobuf::status_message(body).or_else(json);
-        Self::answered(
-            permission,
-            code,
-            &detail.unwrap_or_else(|| String::from_utf8_lossy(body).into()),
-        )
+        let status = status.unwrap_or_else(|_| Status {
+            message: String::from_utf8_lossy(&body).into(),
+            code: 500,
+        });
+        Self::answered(permission, code.unwrap_or(status.code as u16), &status.message)
     }
 
     pub(super) fn unreachable(server: &str, error: &dyn Error) -> Self {

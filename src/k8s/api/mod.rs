@@ -6,16 +6,21 @@ mod events;
 mod evict;
 mod failure;
 mod protobuf;
+mod replies;
+mod snapshot;
 mod status;
 mod volumes;
 mod watch;
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
 use http::{Method, Request};
 use kube::Resource;
+use kube::client::Body;
+use tokio::time::timeout;
 
 pub use bind::{BindOutcome, Binding};
 pub use connect::Access;
@@ -30,7 +35,7 @@ use crate::model::Text;
 const JSON: &str = "application/json";
 /// Merges lists such as conditions, where a plain merge patch would replace them.
 const STRATEGIC_MERGE: &str = "application/strategic-merge-patch+json";
-/// Every call but a watch is given up after this long.
+/// A reply must begin within this long and, unless it is a watch, end within as long again.
 const DEADLINE: Duration = Duration::from_secs(30);
 /// How often client-go repeats a call that was turned away with `Retry-After`.
 const MOST_RETRIES: usize = 10;
@@ -49,18 +54,27 @@ struct Call {
     accept: &'static str,
     body: Bytes,
     /// The verb and resource, as an RBAC rule names them.
-    permission: &'static str,
+    permission: Cow<'static, str>,
 }
 
 impl Call {
+    fn get(permission: impl Into<Cow<'static, str>>, path: String) -> Self {
+        let (body, permission) = (Bytes::new(), permission.into());
+        Self { method: Method::GET, path, content_type: JSON, accept: JSON, body, permission }
+    }
+
     fn create(permission: &'static str, path: String, body: &impl serde::Serialize) -> Self {
         let body = serde_json::to_vec(body).expect("our bodies are plain data").into();
-        Self { method: Method::POST, path, content_type: JSON, accept: JSON, body, permission }
+        Self { method: Method::POST, body, ..Self::get(permission, path) }
     }
 
     fn patch(permission: &'static str, path: String, body: &impl serde::Serialize) -> Self {
         let content_type = "application/merge-patch+json";
         Self { method: Method::PATCH, content_type, ..Self::create(permission, path, body) }
+    }
+
+    fn answered_as<T: Object>(self) -> Self {
+        Self { accept: replies::media_type(T::ENCODING), ..self }
     }
 
     /// Asks for the reply that is cheapest to make.
@@ -77,31 +91,37 @@ impl Api {
 
     /// `None` if there is no such pod.
     pub async fn get_pod(&self, namespace: &str, name: &str) -> Result<Option<wire::Pod>, Failure> {
-        let call = Call {
-            method: Method::GET,
-            body: Bytes::new(),
-            ..Call::create("get pods", path_of::<wire::Pod>(namespace, name), &())
-        };
-        match self.send(&call).await {
-            Ok(body) => wire::decode_or_outline(&body).map(Some).map_err(Failure::garbled),
+        let call = Call::get("get pods", path_of::<wire::Pod>(namespace, name));
+        match self.send(&call.answered_as::<wire::Pod>()).await {
+            Ok(body) => replies::object(body).map(Some),
             Err(failure) if failure.code == Some(404) => Ok(None),
             Err(failure) => Err(failure),
         }
     }
 
-    /// Repeats only after a 429, which the server sends before it does anything.
     async fn send(&self, call: &Call) -> Result<Bytes, Failure> {
+        let body = self.open(call).await?;
+        self.in_time(body.collect_bytes()).await
+    }
+
+    /// Repeats only after a 429, which the server sends before it does anything.
+    async fn open(&self, call: &Call) -> Result<Body, Failure> {
         let mut retries = 0;
         loop {
-            let reply = tokio::time::timeout(DEADLINE, self.exchange(call)).await;
-            let (head, body) = reply
-                .map_err(|elapsed| Failure::unreachable(&self.server, &elapsed))?
-                .map_err(|error| Failure::of(&self.server, call.permission, &error))?;
+            let request = Request::builder()
+                .method(&call.method)
+                .uri(&call.path)
+                .header(CONTENT_TYPE, call.content_type)
+                .header(ACCEPT, call.accept)
+                .body(call.body.clone().into())
+                .map_err(|error| Failure::unreachable(&self.server, &error))?;
+            let (head, body) = self.in_time(self.client.send(request)).await?.into_parts();
             if head.status.is_success() {
                 return Ok(body);
             }
+            let body = self.in_time(body.collect_bytes()).await?;
             if head.status != 429 || retries == MOST_RETRIES {
-                return Err(Failure::refused(call.permission, head.status.as_u16(), &body));
+                return Err(Failure::refused(&call.permission, Some(head.status.as_u16()), body));
             }
             retries += 1;
             let seconds = head.headers.get(RETRY_AFTER).and_then(|v| v.to_str().ok()?.parse().ok());
@@ -109,16 +129,10 @@ impl Api {
         }
     }
 
-    async fn exchange(&self, call: &Call) -> kube::Result<(http::response::Parts, Bytes)> {
-        let request = Request::builder()
-            .method(&call.method)
-            .uri(&call.path)
-            .header(CONTENT_TYPE, call.content_type)
-            .header(ACCEPT, call.accept)
-            .body(call.body.clone().into())
-            .map_err(kube::Error::HttpError)?;
-        let (head, body) = self.client.send(request).await?.into_parts();
-        Ok((head, body.collect_bytes().await?))
+    async fn in_time<T>(&self, step: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
+        let unreachable = |error: &dyn std::error::Error| Failure::unreachable(&self.server, error);
+        let result = timeout(DEADLINE, step).await.map_err(|late| unreachable(&late))?;
+        result.map_err(|error| unreachable(&error))
     }
 }
 

@@ -1,11 +1,14 @@
-//! A Binding and its reply in Kubernetes's protobuf encoding.
+//! A Binding, and the envelopes of replies, in Kubernetes's protobuf encoding.
 //!
 //! The API server limits the rate of binds, and spends a twentieth of each on JSON. Field numbers
 //! are those of `generated.proto` in k8s.io/api and k8s.io/apimachinery, which never change.
 
 use std::collections::BTreeMap;
 
+use anyhow::{Result, ensure};
+use bytes::Bytes;
 use prost::Message;
+use serde::Deserialize;
 
 use super::Binding;
 
@@ -22,23 +25,37 @@ pub fn encode_binding(Binding { pod, node, decision }: &Binding) -> Vec<u8> {
     let target = ObjectReference { kind: "Node".into(), name: node.to_string() };
     let envelope = Envelope {
         type_meta: TypeMeta { api_version: "v1".into(), kind: "Binding".into() },
-        raw: BindingMessage { metadata, target }.encode_to_vec(),
+        raw: BindingMessage { metadata, target }.encode_to_vec().into(),
     };
     [MAGIC, &envelope.encode_to_vec()].concat()
 }
 
-/// The message of a Status, if that is what `body` holds.
-pub fn status_message(body: &[u8]) -> Option<String> {
-    let envelope = Envelope::decode(body.strip_prefix(MAGIC)?).ok()?;
-    Some(Status::decode(&envelope.raw[..]).ok()?.message)
+/// The object in a reply.
+pub fn unwrap(body: Bytes) -> Result<Bytes> {
+    ensure!(body.starts_with(MAGIC), "it is not protobuf");
+    Ok(Envelope::decode(body.slice(MAGIC.len()..))?.raw)
+}
+
+pub fn list(body: Bytes) -> Result<(ListMeta, Vec<Bytes>)> {
+    let List { metadata, items } = List::decode(unwrap(body)?)?;
+    Ok((metadata, items))
+}
+
+pub fn event(frame: Bytes) -> Result<(String, Bytes)> {
+    let WatchEvent { kind, object } = WatchEvent::decode(frame)?;
+    Ok((kind, object.raw))
+}
+
+pub fn status(body: Bytes) -> Result<Status> {
+    Ok(Status::decode(unwrap(body)?)?)
 }
 
 #[derive(Message)]
 struct Envelope {
     #[prost(message, required, tag = 1)]
     type_meta: TypeMeta,
-    #[prost(bytes, tag = 2)]
-    raw: Vec<u8>,
+    #[prost(bytes = "bytes", tag = 2)]
+    raw: Bytes,
 }
 
 #[derive(Message)]
@@ -78,7 +95,40 @@ struct ObjectReference {
 }
 
 #[derive(Message)]
-struct Status {
+struct List {
+    #[prost(message, required, tag = 1)]
+    metadata: ListMeta,
+    #[prost(bytes = "bytes", repeated, tag = 2)]
+    items: Vec<Bytes>,
+}
+
+#[derive(Message, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ListMeta {
+    #[prost(string, tag = 2)]
+    pub resource_version: String,
     #[prost(string, tag = 3)]
-    message: String,
+    pub r#continue: String,
+}
+
+#[derive(Message)]
+struct WatchEvent {
+    #[prost(string, tag = 1)]
+    kind: String,
+    #[prost(message, required, tag = 2)]
+    object: RawExtension,
+}
+
+#[derive(Message)]
+struct RawExtension {
+    #[prost(bytes = "bytes", tag = 1)]
+    raw: Bytes,
+}
+
+#[derive(Message, Deserialize)]
+pub struct Status {
+    #[prost(string, tag = 3)]
+    pub message: String,
+    #[prost(uint32, tag = 6)]
+    pub code: u32,
 }

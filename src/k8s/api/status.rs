@@ -5,9 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Api, Call, Failure, STRATEGIC_MERGE, path_of};
+use super::{Api, Call, Failure, STRATEGIC_MERGE, path_of, replies};
 use crate::k8s::policy::PolicyObject;
-use crate::k8s::wire::{self, Outline};
+use crate::k8s::wire;
 use crate::model::{Text, Uid};
 
 /// A pod as we last saw it. A write to one is refused if the pod has changed since.
@@ -63,9 +63,9 @@ impl Api {
         let status = json!({"conditions": [condition], "nominatedNodeName": pod.nominated_node});
         let path = path_of::<wire::Pod>(&pod.namespace, &pod.name);
         let call = status_patch("patch pods/status", &path, &pod.resource_version, status);
-        let reply = self.send(&Call { content_type: STRATEGIC_MERGE, ..call }).await?;
-        let patched: Outline = serde_json::from_slice(&reply).map_err(Failure::garbled)?;
-        Ok(wire::Meta::from(patched.metadata).resource_version)
+        let call = Call { content_type: STRATEGIC_MERGE, ..call }.answered_as::<wire::Pod>();
+        let patched: wire::Pod = replies::object(self.send(&call).await?)?;
+        Ok(patched.metadata.resource_version)
     }
 
     /// Does nothing if the policy already says so.

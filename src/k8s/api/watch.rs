@@ -1,21 +1,25 @@
-//! Lists and watches, on kube's watcher.
+//! Lists a kind of object, and then follows its changes.
+//!
+//! kube's watcher speaks only JSON, and resumes after a failure without saying when it has caught
+//! up. This one starts over with a new list, which does.
 
-use std::borrow::Cow;
+use std::io;
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use kube::Resource;
-use kube::api::ObjectMeta;
-use kube::runtime::watcher::{self, Event, watcher};
-use serde::de::{Deserialize, Deserializer, Error};
-use serde_json::value::RawValue;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Api, DEADLINE, Failure};
-use crate::k8s::Snapshot;
-use crate::k8s::facts::SOURCES;
-use crate::k8s::wire::{self, Object};
+use super::replies::{self, Page};
+use super::{Api, Call, Failure};
+use crate::k8s::wire::Object;
+use crate::model::Text;
+
+const PAGE_SIZE: &str = "1000";
+/// The API server ends each watch after this long, and we ask for the next.
+const WATCH_TIME: Duration = Duration::from_secs(290);
+const LATENESS: Duration = Duration::from_secs(10);
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
@@ -44,155 +48,131 @@ impl<T> Update<T> {
     }
 }
 
-/// The objects of a watch's first list.
-async fn list<T>(mut updates: BoxStream<'static, Update<T>>) -> Result<Vec<T>, Failure> {
-    let mut objects = Vec::new();
-    loop {
-        match updates.next().await {
-            Some(Update::Put(object)) => objects.push(object),
-            Some(Update::Failed(failure)) => return Err(failure),
-            Some(Update::Listed) | None => return Ok(objects),
-            Some(Update::Listing | Update::Gone(_)) => {}
-        }
-    }
-}
-
 impl Api {
     /// Never ends.
     pub fn watch<T: Object>(&self) -> BoxStream<'static, Update<T>> {
-        let start = (self.clone(), self.watch_until_failure(), FIRST_PAUSE, Instant::now());
-        stream::unfold(start, async |(api, mut updates, mut pause, mut since)| {
+        let (api, version, began) = (self.clone(), Text::default(), Instant::now());
+        let watcher = Watcher { api, stage: Stage::Starting, version, pause: FIRST_PAUSE, began };
+        stream::unfold(watcher, async |mut watcher| {
             loop {
-                if let Some(update) = updates.next().await {
-                    return Some((update, (api, updates, pause, since)));
+                match watcher.step().await {
+                    Ok(None) => {}
+                    Ok(Some(update)) => return Some((update, watcher)),
+                    Err(failure) => {
+                        watcher.stage = Stage::Resting;
+                        return Some((Update::Failed(failure), watcher));
+                    }
                 }
-                if since.elapsed() > RECOVERY {
-                    pause = FIRST_PAUSE;
-                }
-                tokio::time::sleep(pause).await;
-                (pause, since) = ((pause * 2).min(LONGEST_PAUSE), Instant::now());
-                updates = api.watch_until_failure();
             }
         })
         .boxed()
     }
 
-    /// kube would resume after a failure without saying when it has caught up. A new list does.
-    fn watch_until_failure<T: Object>(&self) -> BoxStream<'static, Update<T>> {
-        let field_selector = T::FIELD_SELECTOR.map(String::from);
-        let config = watcher::Config { field_selector, ..watcher::Config::default() };
-        let config = if T::MAY_LAG { config.any_semantic() } else { config };
-        let events = watcher(kube::Api::<Watched<T>>::all(self.client.clone()), config).boxed();
-        stream::unfold(Some((events, self.server.clone(), false)), async |state| {
-            let (mut events, server, listing) = state?;
-            // kube times out a silent watch, but not a list.
-            let event = match listing {
-                true => tokio::time::timeout(2 * DEADLINE, events.next()).await,
-                false => Ok(events.next().await),
-            };
-            let (update, listing) = match event.map(Option::transpose) {
-                Ok(Ok(None)) => return None,
-                Ok(Ok(Some(Event::Init))) => (Update::Listing, true),
-                Ok(Ok(Some(Event::InitApply(it)))) => (Update::Put(*it.object), true),
-                Ok(Ok(Some(Event::InitDone))) => (Update::Listed, false),
-                Ok(Ok(Some(Event::Apply(it)))) => (Update::Put(*it.object), false),
-                Ok(Ok(Some(Event::Delete(it)))) => (Update::Gone(*it.object), false),
-                Ok(Err(error)) => {
-                    return Some((Update::Failed(failure::<T>(&server, error)), None));
-                }
-                Err(late) => {
-                    return Some((Update::Failed(Failure::unreachable(&server, &late)), None));
-                }
-            };
-            Some((update, Some((events, server, listing))))
-        })
-        .boxed()
+    /// A call for the collection, with `query` added to its field selector.
+    fn collection<T: Object>(verb: &str, query: &[(&str, &str)]) -> Call {
+        let mut pairs = form_urlencoded::Serializer::new(String::new());
+        pairs.extend_pairs(query).extend_pairs(T::FIELD_SELECTOR.map(|it| ("fieldSelector", it)));
+        let path = format!("{}?{}", T::Full::url_path(&(), None), pairs.finish());
+        Call::get(format!("{verb} {}", T::Full::plural(&())), path).answered_as::<T>()
     }
+}
 
-    /// The cluster as it is now. Policies are optional, and so is the right to read them.
-    pub async fn snapshot(&self) -> Result<Snapshot, Failure> {
-        let facts = join_all(SOURCES.iter().map(|source| list((source.watch)(self))));
-        let (nodes, pods, policies, facts) =
-            tokio::join!(list(self.watch()), list(self.watch()), list(self.watch()), facts);
-        let mut snapshot = Snapshot { nodes: nodes?, pods: pods?, ..Snapshot::default() };
-        for listed in facts {
-            match listed {
-                Ok(facts) => snapshot.facts.extend(facts),
-                // Few people may list them all, and few pods need them all.
-                Err(failure) if failure.code == Some(403) => {
-                    snapshot.warnings.push(failure.to_string())
-                }
-                Err(failure) => return Err(failure),
+struct Watcher {
+    api: Api,
+    stage: Stage,
+    /// Where the next watch starts.
+    version: Text,
+    pause: Duration,
+    began: Instant,
+}
+
+enum Stage {
+    Starting,
+    /// Has this continue token, which is empty for the first page.
+    Fetching(String),
+    Listing(Page),
+    Connecting,
+    Watching {
+        frames: BoxStream<'static, io::Result<Bytes>>,
+        since: Instant,
+    },
+    Resting,
+}
+
+impl Watcher {
+    async fn step<T: Object>(&mut self) -> Result<Option<Update<T>>, Failure> {
+        let (next, update) = match &mut self.stage {
+            Stage::Starting if T::MAY_LAG => {
+                self.version = "0".into();
+                (Stage::Connecting, None)
             }
-        }
-        match policies {
-            Ok(policies) => snapshot.policies = policies,
-            Err(failure) if failure.code == Some(404) => {}
-            Err(failure) if failure.code == Some(403) => {
-                snapshot.warnings.push(failure.to_string())
+            Stage::Starting => (Stage::Fetching(String::new()), Some(Update::Listing)),
+            Stage::Fetching(token) => {
+                let call =
+                    Api::collection::<T>("list", &[("limit", PAGE_SIZE), ("continue", token)]);
+                let page = Page::read(T::ENCODING, self.api.send(&call).await?);
+                (Stage::Listing(page.map_err(Failure::garbled)?), None)
             }
-            Err(failure) => return Err(failure),
-        }
-        Ok(snapshot)
+            Stage::Listing(Page { metadata, items }) => match items.next() {
+                Some(item) => return Ok(Some(Update::Put(replies::item(&item)?))),
+                None if metadata.r#continue.is_empty() => {
+                    self.version = metadata.resource_version.as_str().into();
+                    (Stage::Connecting, Some(Update::Listed))
+                }
+                None => (Stage::Fetching(std::mem::take(&mut metadata.r#continue)), None),
+            },
+            Stage::Connecting => {
+                let body = self.api.open(&Self::watch_call::<T>(&self.version)).await?;
+                let frames = replies::frames(T::ENCODING, body);
+                (Stage::Watching { frames, since: Instant::now() }, None)
+            }
+            Stage::Watching { frames, since } => {
+                let lost = |error: io::Error| Failure::unreachable(&self.api.server, &error);
+                let frame = timeout_at(*since + WATCH_TIME + LATENESS, frames.next()).await;
+                match frame.map_err(|late| lost(late.into()))?.transpose().map_err(lost)? {
+                    Some(frame) => return self.on_event(frame),
+                    None => {
+                        // A server that ends every watch at once must not make us spin.
+                        tokio::time::sleep_until(*since + FIRST_PAUSE).await;
+                        (Stage::Connecting, None)
+                    }
+                }
+            }
+            Stage::Resting => {
+                if self.began.elapsed() > RECOVERY {
+                    self.pause = FIRST_PAUSE;
+                }
+                sleep(self.pause).await;
+                (self.pause, self.began) = ((self.pause * 2).min(LONGEST_PAUSE), Instant::now());
+                (Stage::Starting, None)
+            }
+        };
+        self.stage = next;
+        Ok(update)
     }
-}
 
-fn failure<T: Object>(server: &str, error: watcher::Error) -> Failure {
-    let (verb, error) = match error {
-        watcher::Error::InitialListFailed(error) => ("list", error),
-        watcher::Error::WatchStartFailed(error) | watcher::Error::WatchFailed(error) => {
-            ("watch", error)
+    fn watch_call<T: Object>(version: &str) -> Call {
+        let seconds = WATCH_TIME.as_secs().to_string();
+        let query = [
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", version),
+            ("timeoutSeconds", &seconds),
+        ];
+        Api::collection::<T>("watch", &query)
+    }
+
+    fn on_event<T: Object>(&mut self, frame: Bytes) -> Result<Option<Update<T>>, Failure> {
+        let (kind, body) = replies::event(T::ENCODING, frame).map_err(Failure::garbled)?;
+        if kind == "ERROR" {
+            return Err(Failure::refused(&format!("watch {}", T::Full::plural(&())), None, body));
         }
-        watcher::Error::WatchError(status) => ("watch", kube::Error::Api(status)),
-        other => return Failure::garbled(other),
-    };
-    Failure::of(server, &format!("{verb} {}", T::Full::plural(&())), &error)
-}
-
-/// One of our slim objects, with the metadata that kube's watcher asks for.
-#[derive(Clone, Debug)]
-struct Watched<T> {
-    meta: ObjectMeta,
-    object: Box<T>,
-}
-
-impl<'de, T: Object> Deserialize<'de> for Watched<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = <&RawValue>::deserialize(deserializer)?.get().as_bytes();
-        let object: T = wire::decode_or_outline(json).map_err(D::Error::custom)?;
-        let resource_version = Some(object.meta().resource_version.to_string());
-        Ok(Self {
-            meta: ObjectMeta { resource_version, ..ObjectMeta::default() },
-            object: object.into(),
+        let object: T = replies::object(body)?;
+        self.version = object.meta().resource_version.clone();
+        Ok(match kind.as_str() {
+            "ADDED" | "MODIFIED" => Some(Update::Put(object)),
+            "DELETED" => Some(Update::Gone(object)),
+            _ => None,
         })
-    }
-}
-
-impl<T: Object> Resource for Watched<T> {
-    type DynamicType = ();
-    type Scope = <T::Full as Resource>::Scope;
-
-    fn kind(_: &()) -> Cow<'_, str> {
-        T::Full::kind(&())
-    }
-
-    fn group(_: &()) -> Cow<'_, str> {
-        T::Full::group(&())
-    }
-
-    fn version(_: &()) -> Cow<'_, str> {
-        T::Full::version(&())
-    }
-
-    fn plural(_: &()) -> Cow<'_, str> {
-        T::Full::plural(&())
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.meta
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
     }
 }

@@ -4,9 +4,6 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::k8s::wire;
 
-/// A pod that fails this soon after it reached its node may have been failed by the node.
-const SOON: SignedDuration = SignedDuration::from_secs(60);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blame {
     /// The kubelet turned it away, as when two schedulers gave away the same room.
@@ -16,13 +13,18 @@ pub enum Blame {
     QuickExit,
 }
 
+impl Blame {
+    /// A pod that fails this soon after it reached its node may have been failed by the node.
+    pub const SOON: SignedDuration = SignedDuration::from_secs(60);
+}
+
 /// `None` for a failure that is old, or the pod's own doing.
 pub fn blame(pod: &wire::Pod, now: Timestamp) -> Option<Blame> {
     let scheduled =
         pod.condition("PodScheduled").and_then(|condition| condition.last_transition_time);
     let arrived = scheduled.or(pod.metadata.creation_timestamp).filter(|_| pod.is_bound())?;
     // Deleting a pod fails it too.
-    if now.duration_since(arrived) > SOON || pod.metadata.deletion_timestamp.is_some() {
+    if now.duration_since(arrived) > Blame::SOON || pod.metadata.deletion_timestamp.is_some() {
         return None;
     }
     match pod.status.reason.as_str() {

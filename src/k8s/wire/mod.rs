@@ -3,9 +3,11 @@
 //! The full API types would spend most of a burst's CPU and memory on fields that scheduling
 //! ignores. Every field has a default, and unknown ones are skipped.
 
+mod encoding;
 mod node;
 mod others;
 mod pod;
+mod protobuf;
 mod scalars;
 mod selector;
 pub mod storage;
@@ -18,6 +20,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use encoding::Encoding;
 pub use node::Node;
 pub use others::{Budget, FailedPod, Namespace};
 pub use pod::{Condition, Container, Pod, PodAffinityTerm, PodSpec, SpreadConstraint, Toleration};
@@ -126,7 +129,8 @@ pub trait Object: Clone + std::fmt::Debug + DeserializeOwned + Send + 'static {
     /// The full API type, which knows the URL.
     type Full: kube::Resource<DynamicType = ()>;
     const FIELD_SELECTOR: Option<&str> = None;
-    /// Whether a list may come from the API server's cache, which is cheaper and may lag.
+    const ENCODING: Encoding = Encoding::Json;
+    /// Whether the first objects may come late, from the API server's cache, in place of a list.
     const MAY_LAG: bool = false;
 
     fn meta(&self) -> &Meta;
@@ -141,16 +145,6 @@ pub fn decode<T: DeserializeOwned>(name: &str, value: &Value) -> Result<T> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let path = format!("{name}.{}", error.path());
         anyhow!("{}: {}", path.trim_matches('.'), error.inner())
-    })
-}
-
-/// Decodes an object from the API server. One bad object must not fail the list that it is in, so
-/// its stand-in takes its place.
-pub fn decode_or_outline<T: Object>(json: &[u8]) -> serde_json::Result<T> {
-    serde_json::from_slice(json).or_else(|error| {
-        let why = decode::<T>("", &serde_json::from_slice(json)?).err();
-        let why = why.map_or(error.to_string(), |why| why.to_string());
-        Ok(T::unreadable(serde_json::from_slice(json)?, why))
     })
 }
 

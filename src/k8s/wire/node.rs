@@ -39,6 +39,7 @@ pub struct NodeStatus {
 
 impl Object for Node {
     type Full = k8s_openapi::api::core::v1::Node;
+    const ENCODING: super::Encoding = super::Encoding::Protobuf(&super::protobuf::NODE);
 
     fn meta(&self) -> &Meta {
         &self.metadata

@@ -39,6 +39,7 @@ pub struct FailedPod(pub Pod);
 impl Object for FailedPod {
     type Full = <Pod as Object>::Full;
     const FIELD_SELECTOR: Option<&str> = Some("status.phase=Failed");
+    const ENCODING: super::Encoding = Pod::ENCODING;
     const MAY_LAG: bool = true;
 
     fn meta(&self) -> &Meta {

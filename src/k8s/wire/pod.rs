@@ -193,6 +193,7 @@ impl Pod {
 impl Object for Pod {
     type Full = k8s_openapi::api::core::v1::Pod;
     const FIELD_SELECTOR: Option<&str> = Some("status.phase!=Succeeded,status.phase!=Failed");
+    const ENCODING: super::Encoding = super::Encoding::Protobuf(&super::protobuf::POD);
 
     fn meta(&self) -> &Meta {
         &self.metadata

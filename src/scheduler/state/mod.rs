@@ -7,7 +7,7 @@ mod volumes;
 
 use std::time::{Duration, Instant};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use jiff::Timestamp;
 use tracing::info;
 
@@ -32,8 +32,8 @@ pub struct Scheduler {
     nodes: Listing,
     pods: Listing,
     facts: [Listing; Kind::COUNT],
-    /// The failed pods that we have held against their nodes.
-    failed_pods: HashSet<Text>,
+    /// The failed pods that we have held against their nodes, until they are too old to count again.
+    failed_pods: HashMap<Text, Timestamp>,
     awaiting_volumes: Vec<Placement>,
     volumes_may_have_moved: bool,
     policies: PolicySources,
@@ -60,7 +60,7 @@ impl Scheduler {
             nodes: Listing::default(),
             pods: Listing::default(),
             facts: Default::default(),
-            failed_pods: HashSet::default(),
+            failed_pods: HashMap::default(),
             awaiting_volumes: Vec::new(),
             volumes_may_have_moved: false,
             policies,
@@ -83,6 +83,8 @@ impl Scheduler {
 
     pub fn each_second(&mut self) {
         self.volumes_may_have_moved = true;
+        let now = Timestamp::now();
+        self.failed_pods.retain(|_, until| now <= *until);
         self.policies.reload_file();
         self.apply_policies();
     }

@@ -89,17 +89,10 @@ impl Scheduler {
 
     /// The watch of live pods reports whatever goes wrong with this one.
     pub fn on_failed_pod(&mut self, update: Update<wire::FailedPod>) {
-        let pod = match update {
-            Update::Put(wire::FailedPod(pod)) => pod,
-            Update::Gone(wire::FailedPod(pod)) => {
-                self.failed_pods.remove(&pod.metadata.uid);
-                return;
-            }
-            Update::Listing => return self.failed_pods.clear(),
-            Update::Listed | Update::Failed(_) => return,
-        };
-        let Some(blame) = convert::blame(&pod, Timestamp::now()) else { return };
-        if self.failed_pods.insert(pod.metadata.uid) {
+        let Update::Put(wire::FailedPod(pod)) = update else { return };
+        let now = Timestamp::now();
+        let Some(blame) = convert::blame(&pod, now) else { return };
+        if self.failed_pods.insert(pod.metadata.uid, now + Blame::SOON).is_none() {
             if blame == Blame::Rejected {
                 self.metrics.kubelet_rejected(pod.spec.scheduler_name == self.name);
             }
