@@ -27,7 +27,7 @@ use crate::model::{Pod, Text, Uid};
 const MOST_CALLS: usize = 64;
 /// While every bind slot is taken, one condition goes this often, after a first few at once. Each
 /// costs the API server as much as several binds.
-const CONDITION_PACE: Duration = Duration::from_millis(50);
+const CONDITION_PACE: Duration = Duration::from_millis(100);
 const CONDITION_BURST: u32 = 20;
 
 const MOST_EVENTS: usize = 16_384;
