@@ -4,7 +4,9 @@
 
 pub mod cli;
 pub mod engine;
+pub mod extender;
 pub mod k8s;
+pub mod live;
 pub mod model;
 pub mod pareto;
 pub mod report;

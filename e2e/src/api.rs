@@ -13,7 +13,7 @@ use crate::wait_for;
 
 const CREATORS: usize = 16;
 
-pub(crate) fn agent(tls: TlsConfigBuilder, may_use_proxy: bool) -> Agent {
+pub fn agent(tls: TlsConfigBuilder, may_use_proxy: bool) -> Agent {
     #[allow(deprecated, reason = "kube uses ring, and rustls panics if a build has two providers")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let tls: TlsConfig = tls.unversioned_rustls_crypto_provider(provider).build();
@@ -74,7 +74,11 @@ impl Api {
     }
 
     pub fn create(&self, object: &Value) -> Result<Value> {
-        self.call("POST", &collection_of(object)?, "application/json", object.to_string())
+        self.post(&collection_of(object)?, object)
+    }
+
+    pub fn post(&self, path: &str, body: &Value) -> Result<Value> {
+        self.call("POST", path, "application/json", body.to_string())
     }
 
     /// Creates many objects at once, in no particular order.

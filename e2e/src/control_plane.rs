@@ -32,6 +32,11 @@ impl ControlPlane {
     pub const GUEST: &str = "guest";
 
     pub fn start() -> Result<Self> {
+        Self::start_with(&[])
+    }
+
+    /// With more arguments for the API server.
+    pub fn start_with(arguments: &[&str]) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("lsmos-").tempdir()?;
         let path = |name: &str| folder.path().join(name);
         let (etcd, etcd_url) = start_etcd(folder.path())?;
@@ -64,7 +69,7 @@ impl ControlPlane {
             // No controller runs to create service accounts, or to take these taints and finalizers off.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
         ]);
-        let server = Process::start(&mut server_command, folder.path())?;
+        let server = Process::start(server_command.args(arguments), folder.path())?;
 
         let roots =
             RootCerts::new_with_certs(&[Certificate::from_der(identity.cert.der()).to_owned()]);
@@ -75,7 +80,7 @@ impl ControlPlane {
         };
         let mut plane = Self { api, server, server_command, _etcd: etcd, folder, secret };
         plane.wait_until_ready()?;
-        plane.write_kubeconfig("admin", "admin", &plane.api.url)?;
+        plane.write_kubeconfig("admin", &plane.api.token, &plane.api.url, "default")?;
         Ok(plane)
     }
 
@@ -104,17 +109,24 @@ impl ControlPlane {
     }
 
     pub fn guest_kubeconfig(&self) -> Result<PathBuf> {
-        self.write_kubeconfig("guest", Self::GUEST, &self.api.url)
+        let token = format!("{}-{:x}", Self::GUEST, self.secret);
+        self.write_kubeconfig("guest", &token, &self.api.url, "default")
     }
 
-    pub(crate) fn write_kubeconfig(&self, name: &str, user: &str, url: &str) -> Result<PathBuf> {
+    pub(crate) fn write_kubeconfig(
+        &self,
+        name: &str,
+        token: &str,
+        url: &str,
+        namespace: &str,
+    ) -> Result<PathBuf> {
         let authority = self.folder().join("tls.crt");
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "e2e", "cluster": {"server": url, "certificate-authority": authority}}],
-            "users": [{"name": user, "user": {"token": format!("{user}-{:x}", self.secret)}}],
-            "contexts": [{"name": "e2e", "context": {"cluster": "e2e", "user": user}}],
+            "users": [{"name": name, "user": {"token": (!token.is_empty()).then_some(token)}}],
+            "contexts": [{"name": "e2e", "context": {"cluster": "e2e", "user": name, "namespace": namespace}}],
             "current-context": "e2e",
         });
         let path = self.folder().join(format!("{name}.kubeconfig"));
@@ -123,9 +135,16 @@ impl ControlPlane {
     }
 
     pub fn kubectl(&self) -> Result<Command> {
-        let mut command = Command::new(tool("kubectl")?);
+        Ok(self.aim(Command::new(tool("kubectl")?)))
+    }
+
+    pub fn helm(&self) -> Result<Command> {
+        Ok(self.aim(crate::chart::helm()?))
+    }
+
+    fn aim(&self, mut command: Command) -> Command {
         command.env("KUBECONFIG", self.kubeconfig()).env("KUBECACHEDIR", self.folder());
-        Ok(command)
+        command
     }
 
     /// Runs `kubectl apply` on some YAML.

@@ -1,26 +1,37 @@
 //! A real etcd and kube-apiserver on loopback, and the means to run schedulers against them.
 
+mod account;
 mod api;
+pub mod chart;
 mod control_plane;
 pub mod differential;
+pub mod generated;
 mod lsmos;
 pub mod objects;
 mod process;
 mod proxy;
 mod tools;
+pub mod workloads;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-pub use api::Api;
+pub use api::{Api, agent, path_of};
 pub use control_plane::ControlPlane;
-pub use lsmos::{Lsmos, lsmos_command};
-pub use process::{Process, Usage, output_of};
+pub use lsmos::{Lsmos, build_static, lsmos_command};
+pub use process::{Process, Usage, free_port, output_of};
 pub use proxy::{Fault, Proxy};
+pub use tools::{KUBERNETES_VERSION, tool};
 
 /// Long enough for a busy machine. Only a failing test waits it out.
 const PATIENCE: Duration = Duration::from_secs(90);
+
+/// A path in this checkout.
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
+}
 
 /// Polls until `check` gives a value.
 pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Result<Option<T>>) -> Result<T> {

@@ -19,6 +19,22 @@ pub fn lsmos_command() -> Result<Command> {
 }
 
 fn build() -> Result<PathBuf> {
+    // A benchmark measures what users install. A test reuses the libraries that it was built with.
+    cargo(
+        match cfg!(debug_assertions) {
+            true => "build --workspace",
+            false => "build --package=lsmos --release",
+        },
+        "",
+    )
+}
+
+/// The binary as the Dockerfile builds it.
+pub fn build_static() -> Result<PathBuf> {
+    cargo("rustc --package=lsmos --release", "-- -C target-feature=+crt-static -C strip=symbols")
+}
+
+fn cargo(command: &str, for_rustc: &str) -> Result<PathBuf> {
     if let Some(given) = std::env::var_os("LSMOS_E2E_BINARY") {
         return Ok(given.into());
     }
@@ -28,13 +44,9 @@ fn build() -> Result<PathBuf> {
     for (name, _) in std::env::vars().filter(|(name, _)| is_about_this_package(name)) {
         cargo.env_remove(name);
     }
-    cargo.args(["build", "--bin=lsmos", "--message-format=json-render-diagnostics"]);
-    // A benchmark measures what users install. A test reuses the libraries that it was built with.
-    cargo.args(if cfg!(debug_assertions) {
-        &["--workspace"][..]
-    } else {
-        &["--package=lsmos", "--release"]
-    });
+    cargo.args(command.split_whitespace());
+    cargo.args(["--bin=lsmos", "--message-format=json-render-diagnostics"]);
+    cargo.args(for_rustc.split_whitespace());
     let messages = output_of(&mut cargo)?;
     let artifacts = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let mut binary =
@@ -46,23 +58,48 @@ fn is_about_this_package(variable: &str) -> bool {
     variable.starts_with("CARGO_PKG_") || variable.starts_with("CARGO_MANIFEST_")
 }
 
-/// `lsmos run`.
+/// `lsmos run` or `lsmos extender`.
 pub struct Lsmos {
     pub process: Process,
-    port: u16,
+    /// Where it listens.
+    pub address: String,
 }
 
 impl Lsmos {
-    /// Starts it as the administrator, and waits until it is ready.
+    /// Starts the scheduler as the chart's service account, and waits until it is ready.
     pub fn start(plane: &ControlPlane, arguments: &[&str]) -> Result<Self> {
-        Self::spawn(plane, &plane.kubeconfig(), arguments)?.ready()
+        Self::spawn(plane, &plane.account("scheduler")?, arguments)?.ready()
     }
 
     pub fn spawn(plane: &ControlPlane, kubeconfig: &Path, arguments: &[&str]) -> Result<Self> {
-        let port = free_port()?;
+        Self::launch(plane, kubeconfig, "run", "--listen", arguments)
+    }
+
+    /// Like [`Self::start`].
+    pub fn start_extender(plane: &ControlPlane, arguments: &[&str]) -> Result<Self> {
+        Self::launch(plane, &plane.account("extender")?, "extender", "--listen", arguments)?.ready()
+    }
+
+    /// `listen` is the option that gets [`Self::address`].
+    pub fn launch(
+        plane: &ControlPlane,
+        kubeconfig: &Path,
+        subcommand: &str,
+        listen: &str,
+        arguments: &[&str],
+    ) -> Result<Self> {
+        let address = format!("127.0.0.1:{}", free_port()?);
         let mut command = lsmos_command()?;
-        command.env("KUBECONFIG", kubeconfig).args(["run", &format!("--listen=127.0.0.1:{port}")]);
-        Ok(Self { process: Process::start(command.args(arguments), plane.folder())?, port })
+        command.env("KUBECONFIG", kubeconfig).args([subcommand, listen, &address]);
+        Ok(Self { process: Process::start(command.args(arguments), plane.folder())?, address })
+    }
+
+    pub fn binds(&self) -> Result<f64> {
+        self.metric(r#"scheduler_schedule_attempts_total{profile="lsmos",result="scheduled"}"#)
+    }
+
+    pub fn is_leader(&self) -> Result<bool> {
+        Ok(self.metric(r#"leader_election_master_status{name="lsmos"}"#)? == 1.0)
     }
 
     pub fn ready(mut self) -> Result<Self> {
@@ -74,8 +111,14 @@ impl Lsmos {
     }
 
     pub fn get(&self, path: &str) -> Result<(u16, String)> {
-        let url = format!("http://127.0.0.1:{}{path}", self.port);
+        let url = format!("http://{}{path}", self.address);
         let mut response = agent(TlsConfig::builder(), false).get(url).call()?;
+        Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
+    }
+
+    pub fn post(&self, path: &str, body: &str) -> Result<(u16, String)> {
+        let url = format!("http://{}{path}", self.address);
+        let mut response = agent(TlsConfig::builder(), false).post(url).send(body)?;
         Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
     }
 

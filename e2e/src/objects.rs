@@ -41,6 +41,14 @@ pub fn object(api_version: &str, kind: &str, name: &str, fields: Value) -> Value
     json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}).with(fields)
 }
 
+/// A workload whose pods are like `pod`, and are labelled `app: NAME`.
+pub fn workload(kind: &str, name: &str, pod: Value, spec: Value) -> Value {
+    let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod["spec"]});
+    let fields =
+        json!({"spec": {"selector": {"matchLabels": {"app": name}}, "template": template}});
+    object("apps/v1", kind, &format!("default/{name}"), fields).with_spec(spec)
+}
+
 pub fn priority_class(name: &str, value: i32) -> Value {
     object("scheduling.k8s.io/v1", "PriorityClass", name, json!({"value": value}))
 }

@@ -50,8 +50,16 @@ impl Process {
 
     /// Sends SIGTERM, and waits for the exit.
     pub fn terminate(&mut self) -> Result<ExitStatus> {
+        self.signal(Signal::TERM)?;
+        self.exit()
+    }
+
+    pub fn signal(&mut self, signal: Signal) -> Result<()> {
         self.ensure_running()?;
-        kill_process(Pid::from_child(&self.child), Signal::TERM)?;
+        Ok(kill_process(Pid::from_child(&self.child), signal)?)
+    }
+
+    pub fn exit(&mut self) -> Result<ExitStatus> {
         wait_for("the process to stop", || Ok(self.child.try_wait()?))
     }
 
@@ -81,10 +89,11 @@ impl Drop for Process {
     }
 }
 
-/// Runs a command to its end, and returns its stdout. A failure carries its stderr.
+/// Runs a command to its end, and returns its stdout. A failure carries what it said.
 pub fn output_of(command: &mut Command) -> Result<String> {
     let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    let why = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(why).trim());
     Ok(String::from_utf8(output.stdout)?)
 }
 

@@ -1,4 +1,4 @@
-//! A relay on loopback between lsmos and the API server, which can mistreat a bind.
+//! A relay on loopback between lsmos and the API server, which can mistreat a bind or stall a watch.
 //!
 //! `kubectl proxy` takes the TLS off, so the relay sees plain HTTP/1.1 and only has to pass bytes.
 
@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -25,15 +26,18 @@ pub enum Fault {
 }
 
 pub struct Proxy {
+    /// Makes lsmos the chart's service account, through this proxy.
     pub kubeconfig: PathBuf,
     shared: Arc<Shared>,
     _kubectl: Process,
 }
 
+#[derive(Default)]
 struct Shared {
     upstream_port: u16,
     faults: Mutex<VecDeque<Fault>>,
     held: Mutex<Option<Vec<u8>>>,
+    stalls_pod_watches: AtomicBool,
 }
 
 impl Proxy {
@@ -41,17 +45,15 @@ impl Proxy {
         let upstream_port = free_port()?;
         let mut command = plane.kubectl()?;
         command.args(["proxy", "--address=127.0.0.1", &format!("--port={upstream_port}")]);
+        command.arg("--kubeconfig").arg(plane.account("scheduler")?);
         let kubectl = Process::start(&mut command, plane.folder())?;
-        let shared =
-            Arc::new(Shared { upstream_port, faults: Mutex::default(), held: Mutex::default() });
+        let shared = Arc::new(Shared { upstream_port, ..Shared::default() });
         wait_until("kubectl proxy", || Ok(shared.connect().is_ok()))?;
 
         let listener = TcpListener::bind("127.0.0.1:0")?;
-        let kubeconfig = plane.write_kubeconfig(
-            "proxied",
-            "admin",
-            &format!("http://{}", listener.local_addr()?),
-        )?;
+        let url = format!("http://{}", listener.local_addr()?);
+        // kubectl adds the token.
+        let kubeconfig = plane.write_kubeconfig("proxied", "", &url, crate::chart::NAMESPACE)?;
         let state = shared.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
@@ -68,6 +70,11 @@ impl Proxy {
     /// The coming binds get these faults, in order.
     pub fn inject(&self, faults: &[Fault]) {
         self.shared.faults.lock().expect("no panic").extend(faults);
+    }
+
+    /// While they are stalled, their events wait in the proxy.
+    pub fn stall_pod_watches(&self, stalled: bool) {
+        self.shared.stalls_pod_watches.store(stalled, Ordering::SeqCst);
     }
 
     pub fn has_faults_left(&self) -> bool {
@@ -94,15 +101,16 @@ impl Shared {
         Ok(String::from_utf8_lossy(&start[start.len() - 3..]).parse().ok())
     }
 
-    fn relay(&self, mut client: &TcpStream) -> io::Result<()> {
+    fn relay(self: &Arc<Self>, mut client: &TcpStream) -> io::Result<()> {
         let mut server = self.connect()?;
-        let (mut from, mut to) = (server.try_clone()?, client.try_clone()?);
-        thread::spawn(move || {
-            io::copy(&mut from, &mut to).and_then(|_| to.shutdown(Shutdown::Both))
-        });
+        let (from, to) = (server.try_clone()?, client.try_clone()?);
+        let is_pod_watch = Arc::new(AtomicBool::new(false));
+        let (shared, may_stall) = (self.clone(), is_pod_watch.clone());
+        thread::spawn(move || shared.relay_replies(from, to, &may_stall));
         let (mut request, mut buffer) = (Vec::new(), [0; 1 << 14]);
         while let length @ 1.. = client.read(&mut buffer)? {
             request.extend(&buffer[..length]);
+            is_pod_watch.store(request.starts_with(b"GET /api/v1/pods?watch="), Ordering::SeqCst);
             let is_bind = String::from_utf8_lossy(&request)
                 .lines()
                 .next()
@@ -127,6 +135,22 @@ impl Shared {
             }
         }
         server.shutdown(Shutdown::Both)
+    }
+
+    fn relay_replies(
+        &self,
+        mut from: TcpStream,
+        mut to: TcpStream,
+        may_stall: &AtomicBool,
+    ) -> io::Result<()> {
+        let mut buffer = [0; 1 << 14];
+        while let length @ 1.. = from.read(&mut buffer)? {
+            while [may_stall, &self.stalls_pod_watches].iter().all(|it| it.load(Ordering::SeqCst)) {
+                thread::sleep(std::time::Duration::from_millis(10));
+            }
+            to.write_all(&buffer[..length])?;
+        }
+        to.shutdown(Shutdown::Both)
     }
 }
 

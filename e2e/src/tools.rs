@@ -1,4 +1,4 @@
-//! Installs the control plane's programs from conda-forge into a cache folder, without root.
+//! Installs the programs that the tests need from conda-forge into a cache folder, without root.
 
 use std::env::{self, consts};
 use std::fs::{self, File};
@@ -28,8 +28,27 @@ const CLIENT: Package = Package {
     file: "kubernetes-client-1.34.3-h6950dcc_0.conda",
     sha256: "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
 };
+const NODE: Package = Package {
+    file: "kubernetes-node-1.34.3-h6950dcc_0.conda",
+    sha256: "d1f62e267993e810823d9feecd9937b0295115d285a703e345630a9df4131c16",
+};
+const HELM: Package = Package {
+    file: "kubernetes-helm-4.2.0-h519d9b9_0.conda",
+    sha256: "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
+};
+const KIND: Package = Package {
+    file: "kubernetes-kind-0.31.0-ha770c72_0.conda",
+    sha256: "141b8dc353e84caa5e2d5bcf7ab82f72b984c0f2cd71cb7ba153376843b9a914",
+};
+const ACTIONLINT: Package = Package {
+    file: "actionlint-1.7.12-h8bc977c_0.conda",
+    sha256: "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
+};
 
-/// The path of `etcd`, `kubectl` or one of Kubernetes's servers, installed if need be.
+/// That of the packages above.
+pub const KUBERNETES_VERSION: &str = "v1.34.3";
+
+/// The path of a program, installed if need be.
 pub fn tool(name: &str) -> Result<PathBuf> {
     if let Some(folder) = env::var_os("LSMOS_E2E_TOOLS") {
         return Ok(Path::new(&folder).join(name));
@@ -41,6 +60,10 @@ pub fn tool(name: &str) -> Result<PathBuf> {
     let package = match name {
         "etcd" => ETCD,
         "kubectl" => CLIENT,
+        "kubeadm" | "kubelet" => NODE,
+        "helm" => HELM,
+        "kind" => KIND,
+        "actionlint" => ACTIONLINT,
         _ => SERVER,
     };
     let cache = cache_folder()?;

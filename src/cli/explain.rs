@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::{ClusterAccess, block_on, print};
+use super::{ClusterAccess, PolicyFile, block_on, print};
 use crate::k8s::api::{Access, Api};
 use crate::k8s::{Snapshot, files, wire};
 use crate::report;
@@ -23,9 +23,8 @@ pub struct Explain {
     /// Read the cluster from a dump or manifests, in YAML or JSON; repeatable, - for stdin
     #[arg(long, value_name = "FILE", conflicts_with_all = ["kubeconfig", "context"])]
     cluster: Vec<PathBuf>,
-    /// SchedulingPolicies that win over those in the cluster
-    #[arg(long, value_name = "FILE")]
-    policy: Option<PathBuf>,
+    #[command(flatten)]
+    policy: PolicyFile,
     /// Decide as of this time, such as 2027-03-01T22:00:00Z; UTC unless it says [default: now]
     #[arg(long, value_name = "TIME", value_parser = time)]
     at: Option<Timestamp>,
@@ -44,7 +43,7 @@ enum Format {
 
 impl Explain {
     pub fn execute(self) -> Result<()> {
-        let policies = self.policy.as_deref().map(files::read_policies).transpose()?;
+        let policies = self.policy.path.as_deref().map(files::read_policies).transpose()?;
         let (namespace, name) = match self.pod.split_once('/') {
             Some(("pod" | "pods" | "po", name)) => (self.namespace.as_deref(), name),
             Some((namespace, name)) => (Some(namespace), name),

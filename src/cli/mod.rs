@@ -1,6 +1,8 @@
 //! The command line. Results go to stdout, and everything else to stderr.
 
 mod explain;
+mod extender;
+mod live;
 mod run;
 
 use std::io::{self, Write};
@@ -31,6 +33,8 @@ struct Cli {
 enum Command {
     /// Schedule the pods that name this scheduler
     Run(run::Run),
+    /// Choose among the nodes that a kube-scheduler offers
+    Extender(extender::Extender),
     /// Say where a pod would go, and why
     Explain(explain::Explain),
     /// Print the SchedulingPolicy CRD, for `kubectl apply -f -`
@@ -45,6 +49,13 @@ struct ClusterAccess {
     /// The kubeconfig context
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
+}
+
+#[derive(Args)]
+struct PolicyFile {
+    /// SchedulingPolicies that win over those in the cluster
+    #[arg(long = "policy", value_name = "FILE", env = "LSMOS_POLICY")]
+    path: Option<PathBuf>,
 }
 
 impl From<ClusterAccess> for Access {
@@ -63,6 +74,7 @@ pub fn main() -> ExitCode {
 
     let result = match cli.command {
         Command::Run(run) => run.execute(),
+        Command::Extender(extender) => extender.execute(),
         Command::Explain(explain) => explain.execute(),
         Command::Crd => print(&policy::definition()),
     };
@@ -78,7 +90,7 @@ pub fn main() -> ExitCode {
 /// One thread: the API server is the limit, and more threads only cost CPU.
 fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(future);
+    let result = tokio::task::LocalSet::new().block_on(&runtime, future);
     // A slow name lookup must not hold up the exit.
     runtime.shutdown_background();
     result

@@ -126,10 +126,14 @@ impl Engine {
         }
     }
 
-    fn put_pod(&mut self, mut pod: Pod, now: Timestamp) {
+    pub(super) fn share(&mut self, pod: &mut Pod) {
         pod.labels.share(&mut self.labels);
         self.footprints.share(&mut pod.footprint);
         self.constraints.share(&mut pod.constraints);
+    }
+
+    fn put_pod(&mut self, mut pod: Pod, now: Timestamp) {
+        self.share(&mut pod);
         if pod.node.is_some() {
             self.queue.remove(&pod.uid, now);
             self.cluster.hazards.remove_rival(&pod.uid);
@@ -140,7 +144,7 @@ impl Engine {
         } else if pod.terminating {
             // A bind cannot land on a pod that is being deleted, so its room is free.
             self.remove_pod(&pod.uid, now);
-        } else if pod.constraints.scheduler == self.scheduler {
+        } else if pod.constraints.scheduler == self.scheduler || self.is_picked(&pod.uid) {
             self.put_pending_pod(pod, now);
         } else if let Some(node) = pod.destination().filter(|_| !pod.constraints.gated).cloned() {
             self.cluster.hazards.add_rival(Arc::new(pod), &node, now);
@@ -163,7 +167,7 @@ impl Engine {
         }
     }
 
-    fn remove_pod(&mut self, uid: &str, now: Timestamp) {
+    pub(super) fn remove_pod(&mut self, uid: &str, now: Timestamp) {
         self.queue.remove(uid, now);
         self.cluster.hazards.remove_rival(uid);
         self.cluster.doomed.remove(uid);

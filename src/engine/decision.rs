@@ -67,8 +67,7 @@ impl Decider {
         policy: &Policy,
         now: Timestamp,
     ) -> Decision {
-        let goals = goals(cluster, pod, policy);
-        self.front.reset(goals.len());
+        self.front.reset(goals(cluster, pod, policy).len());
         let rules = match Rules::of(cluster, pod) {
             Ok(rules) => rules,
             Err(refusal) => return Decision::undecided(Feasibility::refused(cluster, refusal)),
@@ -83,22 +82,63 @@ impl Decider {
         }
 
         decision.yielded = courtesy::yield_room(&rules, now, &mut nodes);
+        self.choose(cluster, pod, policy, now, nodes, &mut decision);
+        decision.volume_plan =
+            decision.choice.as_ref().and_then(|choice| rules.volume_plan(choice.node));
+        decision
+    }
+
+    /// Like [`Self::decide`], but always chooses one of `offered`. Where our view or our rules leave
+    /// none of them, the scheduler that offers them knows better.
+    pub fn decide_among(
+        &mut self,
+        cluster: &Cluster,
+        pod: &Pod,
+        policy: &Policy,
+        now: Timestamp,
+        offered: &NodeSet,
+    ) -> Decision {
+        let rules = Rules::of(cluster, pod).ok();
+        let mut feasible = offered.clone();
+        if let Some(rules) = &rules {
+            let ours = rules.filter(self.level).feasible;
+            if !ours.is_disjoint(offered) {
+                feasible.intersect_with(&ours);
+            }
+        }
+        let mut nodes = feasible.clone();
+        let yielded = rules.map(|rules| courtesy::yield_room(&rules, now, &mut nodes));
+        let node_count = offered.count_ones(..);
+        let feasibility = Feasibility { node_count, feasible, rejections: vec![], refusal: None };
+        let mut decision = Decision::undecided(feasibility);
+        match nodes.is_clear() {
+            true => nodes.clone_from(&decision.feasibility.feasible),
+            false => decision.yielded = yielded.unwrap_or_default(),
+        }
+        self.choose(cluster, pod, policy, now, nodes, &mut decision);
+        decision
+    }
+
+    fn choose(
+        &mut self,
+        cluster: &Cluster,
+        pod: &Pod,
+        policy: &Policy,
+        now: Timestamp,
+        mut nodes: NodeSet,
+        decision: &mut Decision,
+    ) {
         let nominated = pod.nominated_node.as_ref().and_then(|name| cluster.find(name));
         if let Some(node) = nominated.filter(|&node| nodes[node]) {
             decision.choice = Some(Choice { node, values: Vec::new(), front_size: 0 });
         } else if !nodes.is_clear() {
+            let goals = goals(cluster, pod, policy);
             decision.guarded = guards::apply(self.level, cluster, pod, policy, now, &mut nodes);
-            Scorer::new(cluster, pod, policy, goals, now).score(
-                self.level,
-                &nodes,
-                &mut self.front,
-            );
+            let scorer = Scorer::new(cluster, pod, policy, goals, now);
+            scorer.score(self.level, &nodes, &mut self.front);
             self.finder.retain_front(&mut self.front, method(policy.front));
             decision.choice = self.pick(cluster, goals);
         }
-        decision.volume_plan =
-            decision.choice.as_ref().and_then(|choice| rules.volume_plan(choice.node));
-        decision
     }
 
     /// The front of the last decision. Its ids are nodes.

@@ -9,6 +9,7 @@ mod decision;
 mod filters;
 mod guards;
 mod objectives;
+mod offers;
 mod pick;
 mod policies;
 mod preemption;
@@ -25,12 +26,13 @@ pub use cluster::{Cluster, Host, NodeId, NodeSet};
 pub use decision::{Choice, Decider, Decision, Figure, goals};
 pub use filters::{Progress, Rules, Step, VolumePlan};
 pub use objectives::{assumes_cheap_nights, costed_time};
+pub use offers::Proposal;
 pub use policies::Policies;
 pub use preemption::Preemption;
 pub use queue::Backlog;
 pub use rejection::{Feasibility, Refusal, Rejection};
 
-use crate::model::{Constraints, Footprint, Interner, Label, Pod, Text};
+use crate::model::{Constraints, Footprint, Interner, Label, Pod, Text, Uid};
 use queue::{Causes, Queue, Wakes};
 
 /// The outcome of trying one pod. If a node was chosen, the pod holds its room there from now on.
@@ -102,6 +104,16 @@ impl Engine {
             }
             progress => progress,
         })
+    }
+
+    /// Whether the pod is ours to place, or placed but not yet seen bound.
+    pub fn is_pending(&self, uid: &str) -> bool {
+        self.queue.get(uid).is_some()
+    }
+
+    /// Every pod that we know of.
+    pub fn pod_uids(&self) -> impl Iterator<Item = &Uid> {
+        self.cluster.pod_uids().chain(self.queue.uids())
     }
 
     /// The node that a pending pod is nominated to.

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::Decision;
 use crate::model::{DEFAULT_POLICY, Pod, Policy, Text};
 
 #[derive(Default)]
@@ -26,6 +27,11 @@ impl Policies {
     pub fn of(&self, pod: &Pod) -> (&str, &Policy) {
         let named = pod.constraints.policy.as_ref().and_then(|name| self.named.get_key_value(name));
         named.map_or((DEFAULT_POLICY, self.default_policy()), |(name, policy)| (name, policy))
+    }
+
+    /// The text of the annotation that says why the pod went to its node.
+    pub fn account_for(&self, pod: &Pod, decision: &Decision) -> String {
+        format!("{decision}; policy {}", self.of(pod).0)
     }
 
     /// What to tell the owner of a pod that names a policy that we do not have.

@@ -12,6 +12,7 @@ use fearless_simd::Level;
 use jiff::Timestamp;
 use smallvec::SmallVec;
 
+use super::Proposal;
 use super::cluster::{Cluster, NodeId, NodeSet};
 use super::filters::{self, Rules, Trial};
 use super::rejection::{Feasibility, Rejection, unavailable};
@@ -89,6 +90,20 @@ pub fn plan(level: Level, rules: &Rules, feasibility: &Feasibility) -> Preemptio
     failures.iter().for_each(|reason| *counts.entry(reason.to_string()).or_default() += 1);
     failures.dedup();
     Preemption::NoUse { message: unavailable(feasibility.node_count, counts), obstacles: failures }
+}
+
+/// `None` if we have not seen every node and victim.
+pub fn least_harmful(cluster: &Cluster, proposals: &[Proposal]) -> Option<NodeId> {
+    let candidate = |Proposal { node, victims, broken_budgets }: &Proposal| {
+        let mut victims: SmallVec<[_; 8]> =
+            victims.iter().map(|uid| cluster.placed(uid)).collect::<Option<_>>()?;
+        victims.sort_by_key(|victim| Reverse(importance(victim)));
+        let node = cluster.find(node).filter(|_| !victims.is_empty())?;
+        Some(Candidate { node, victims, broken_budgets: *broken_budgets })
+    };
+    let candidates: Vec<_> = proposals.iter().map(candidate).collect::<Option<_>>()?;
+    let best = candidates.iter().reduce(|best, it| if it.beats(best, cluster) { it } else { best });
+    Some(best?.node)
 }
 
 fn is_lower(other: &Pod, pod: &Pod) -> bool {

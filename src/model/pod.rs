@@ -181,8 +181,8 @@ impl fmt::Display for Unsupported {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::DeviceClaims => f.write_str(
-                "lsmos does not yet support device claims (spec.resourceClaims), so leave this \
-                 pod to kube-scheduler, which allocates its devices with or without lsmos as its extender",
+                "lsmos does not yet support device claims (spec.resourceClaims) as a scheduler; \
+                 use its extender mode, in which kube-scheduler allocates the devices",
             ),
             Self::Unreadable(why) => write!(f, "lsmos cannot read this pod: {why}"),
         }

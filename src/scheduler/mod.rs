@@ -2,57 +2,64 @@
 //!
 //! Invariant: one task owns all the state, so the decision path takes no lock.
 
-mod admin;
-mod listing;
 mod metrics;
 mod outbox;
-mod policies;
 mod state;
 mod ticket;
 
-use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::stream::{StreamExt, select_all};
-use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+use futures_util::stream::{self, StreamExt};
+use prometheus_client::registry::Registry;
+use tokio::time::{MissedTickBehavior, interval, sleep};
 use tracing::{info, warn};
 
-use crate::k8s::api::{Access, Api};
-use crate::k8s::facts::SOURCES;
+use crate::k8s::api::{Api, Campaign};
+use crate::live::admin::Admin;
+use crate::live::metrics::ViewMetrics;
+use crate::live::{self, PolicySources, Stop, View, Watches};
 use metrics::Metrics;
-use policies::PolicySources;
 use state::Scheduler;
 
-/// How long writes may take to drain on shutdown. A pod's default grace period is 30 seconds.
-const DRAIN: Duration = Duration::from_secs(15);
+const DEFAULT_ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 10270));
 
 pub struct Options {
-    pub access: Access,
-    pub scheduler_name: String,
-    pub policy_file: Option<PathBuf>,
+    pub live: live::Options,
     /// For probes and metrics. `None` is the default address, if it is free.
     pub listen: Option<SocketAddr>,
     pub dry_run: bool,
+    pub elect: bool,
+    /// `None` is the namespace of the kubeconfig's context, or of the service account.
+    pub lease_namespace: Option<String>,
 }
 
-/// Schedules until SIGTERM or SIGINT.
+/// Schedules until SIGTERM or SIGINT, or until another copy takes the Lease.
 pub async fn run(options: Options) -> Result<()> {
+    let live::Options { access, scheduler_name: name, policy_file } = options.live;
     let mut stop = Stop::listen()?;
-    let sources = PolicySources::open(options.policy_file)?;
-    let api = Api::connect(&options.access).await?;
-    let metrics = Metrics::new(&options.scheduler_name);
-    admin::start(options.listen, metrics.clone()).await?;
+    let sources = PolicySources::open(policy_file)?;
+    let mut api = Api::connect(&access).await?;
+    let mut registry = Registry::default();
+    let view = View::new(&name, sources, ViewMetrics::new(&mut registry, &name));
+    let metrics = Metrics::new(&mut registry, &name);
+    let admin = Admin::new(registry, &view.metrics);
+    match admin.serve(options.listen.unwrap_or(DEFAULT_ADDRESS)).await {
+        // Nobody asked for this address, so nobody depends on it.
+        Err(error) if options.listen.is_none() => {
+            warn!("{error:#}; pass --listen for probes and metrics")
+        }
+        other => other?,
+    }
 
-    let (mut nodes, mut pods, mut policies) = (api.watch(), api.watch(), api.watch());
-    let mut failed_pods = api.watch();
-    let mut facts = select_all(
-        SOURCES.map(|source| (source.watch)(&api).map(move |update| (source.kind, update))),
-    );
-    let mut scheduler =
-        Scheduler::new(api, &options.scheduler_name, sources, metrics, options.dry_run);
+    let (mut lease, mut standings) = (None, stream::pending().boxed_local());
+    if options.elect && !options.dry_run {
+        let campaign = Campaign::open(&mut api, options.lease_namespace, &name).await?;
+        (lease, standings) = (Some(campaign.lease().clone()), campaign.standings());
+    }
+    let mut watches = Watches::new(&api);
+    let mut scheduler = Scheduler::new(api, view, metrics, options.dry_run);
     let mut each_second = interval(Duration::from_secs(1));
     each_second.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut has_news = false;
@@ -62,13 +69,14 @@ pub async fn run(options: Options) -> Result<()> {
         tokio::select! {
             biased;
             () = stop.requested() => break,
-            _ = each_second.tick() => scheduler.each_second(),
-            Some(update) = policies.next() => scheduler.on_policy(update),
-            Some(update) = nodes.next() => scheduler.on_node(update)?,
-            // These start after the nodes, so that a lack of every permission is reported in one way.
-            Some((kind, update)) = facts.next(), if scheduler.has_nodes() => scheduler.on_fact(kind, update)?,
-            Some(update) = failed_pods.next() => scheduler.on_failed_pod(update),
-            Some(update) = pods.next() => scheduler.on_pod(update)?,
+            Some(standing) = standings.next(), if scheduler.wants_lease() => scheduler.on_standing(standing?),
+            _ = each_second.tick() => {
+                scheduler.each_second();
+                if scheduler.cannot_catch_up() {
+                    watches.list_pods_again();
+                }
+            }
+            sighting = watches.next() => scheduler.on_sighting(sighting)?,
             Some(reply) = scheduler.outbox.next_reply() => scheduler.on_reply(reply),
             () = std::future::ready(()), if has_news => {
                 has_news = scheduler.work();
@@ -83,33 +91,7 @@ pub async fn run(options: Options) -> Result<()> {
     }
 
     info!("stopping once the writes under way have finished");
-    drop((nodes, pods, failed_pods, facts, policies));
-    tokio::select! {
-        drained = timeout(DRAIN, scheduler.drain()) => if drained.is_err() {
-            warn!("stopped with some writes unsent");
-        },
-        () = stop.requested() => {}
-    }
+    drop((watches, standings));
+    stop.after(scheduler.drain(lease)).await;
     Ok(())
-}
-
-struct Stop {
-    terminate: Signal,
-    interrupt: Signal,
-}
-
-impl Stop {
-    fn listen() -> Result<Self> {
-        Ok(Self {
-            terminate: signal(SignalKind::terminate())?,
-            interrupt: signal(SignalKind::interrupt())?,
-        })
-    }
-
-    async fn requested(&mut self) {
-        tokio::select! {
-            _ = self.terminate.recv() => {}
-            _ = self.interrupt.recv() => {}
-        }
-    }
 }

@@ -14,13 +14,13 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use jiff::{SignedDuration, Timestamp};
 
 use super::metrics::History;
-use super::policies::Verdict;
 use super::state::Placement;
 use crate::engine::{Step, VolumePlan};
 use crate::k8s::api::{
-    Api, BindOutcome, Binding, Event, Failure, PodVersion, Reporter, Unscheduled,
+    Api, BindOutcome, Binding, Event, Failure, PodVersion, Reporter, Unscheduled, persist,
 };
 use crate::k8s::policy::PolicyObject;
+use crate::live::Verdict;
 use crate::model::{Pod, Text, Uid};
 
 /// Enough to keep a distant API server busy, and few enough not to crowd out its other clients.
@@ -34,8 +34,9 @@ const MOST_EVENTS: usize = 16_384;
 const CROWDED: usize = MOST_EVENTS * 7 / 8;
 const LONGEST_EVENT_WAIT: SignedDuration = SignedDuration::from_secs(15);
 
-/// A condition or event that fails for a passing reason is tried this often, a second apart.
-const TRIES: usize = 10;
+/// A copy that stands by has left older events to the leader.
+const STALE_EVENT: SignedDuration = SignedDuration::from_mins(1);
+const MARKER_PAUSE: Duration = Duration::from_millis(50);
 
 pub enum Reply {
     Bind {
@@ -53,6 +54,9 @@ pub enum Reply {
         published: bool,
     },
     Policy,
+    Marker {
+        written: bool,
+    },
     Volumes {
         placement: Placement,
         result: Result<(), Failure>,
@@ -102,7 +106,7 @@ impl Outbox {
             Reply::Bind { .. } | Reply::Volumes { .. } | Reply::Eviction { .. } => self.binds -= 1,
             Reply::Condition { .. } => self.conditions -= 1,
             Reply::Event { .. } => self.events -= 1,
-            Reply::Policy => {}
+            Reply::Policy | Reply::Marker { .. } => {}
         }
         Some(reply)
     }
@@ -110,6 +114,14 @@ impl Outbox {
     /// Pods are decided only as binds can be sent, so each decision sees the latest cluster.
     pub fn can_bind(&self) -> bool {
         self.binds < MOST_CALLS
+    }
+
+    pub fn is_binding(&self) -> bool {
+        self.binds > 0
+    }
+
+    pub fn is_leader(&self) -> bool {
+        self.api.is_leader()
     }
 
     pub fn bind(&mut self, binding: Binding, history: History) {
@@ -185,9 +197,19 @@ impl Outbox {
     pub fn write_verdict(&mut self, policy: PolicyObject, Verdict { ready, message }: Verdict) {
         let api = self.api.clone();
         self.in_flight.push(Box::pin(async move {
-            // On a conflict, the watch brings the newer policy and we come here again.
-            let _ = persist(async || api.mark_policy(&policy, ready, &message).await).await;
+            api.mark_policy(&policy, ready, &message).await;
             Reply::Policy
+        }));
+    }
+
+    pub fn write_marker(&mut self, pod: PodVersion, marker: String) {
+        let api = self.api.clone();
+        self.in_flight.push(Box::pin(async move {
+            let written = api.mark_decision(&pod, &marker).await.is_ok();
+            if !written {
+                tokio::time::sleep(MARKER_PAUSE).await;
+            }
+            Reply::Marker { written }
         }));
     }
 
@@ -202,6 +224,11 @@ impl Outbox {
 
     pub fn queued_events(&self) -> usize {
         self.queued_events.len()
+    }
+
+    pub fn forget_old_events(&mut self, now: Timestamp) {
+        let is_old = |event: &mut Event| now.duration_since(event.time) > STALE_EVENT;
+        while self.queued_events.pop_front_if(is_old).is_some() {}
     }
 
     pub fn send_events(&mut self, now: Timestamp) {
@@ -219,30 +246,8 @@ impl Outbox {
             let (api, reporter) = (self.api.clone(), self.reporter.clone());
             self.events += 1;
             self.in_flight.push(Box::pin(async move {
-                let result = persist(async || api.publish(&reporter, &event).await).await;
-                // A conflict means that an earlier try arrived after all.
-                Reply::Event { published: result.err().is_none_or(|f| f.code == Some(409)) }
+                Reply::Event { published: api.publish(&reporter, &event).await }
             }));
         }
-    }
-}
-
-/// Repeats a write that is safe to repeat, while the API server is away or struggling.
-async fn persist<T>(write: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
-    let mut tries = 1;
-    loop {
-        let failure = match write().await {
-            Ok(value) => return Ok(value),
-            Err(failure) => failure,
-        };
-        // An object that has changed or gone is no fault.
-        if !matches!(failure.code, Some(404 | 409)) {
-            failure.log();
-        }
-        if failure.is_refusal() || tries == TRIES {
-            return Err(failure);
-        }
-        tries += 1;
-        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

@@ -16,7 +16,7 @@ pub struct Ticket {
     pub pod: PodVersion,
     /// When it entered the queue, which a gated pod has yet to do.
     pub queued: Instant,
-    is_gated: bool,
+    pub is_gated: bool,
     pub attempts: u32,
     /// Few pods ever need one.
     trouble: Option<Box<Trouble>>,
@@ -42,10 +42,7 @@ impl Ticket {
             namespace: pod.metadata.namespace.clone(),
             name: pod.metadata.name.clone(),
             uid,
-            resource_version: Text::default(),
-            generation: None,
-            unscheduled_since: None,
-            nominated_node: None,
+            ..PodVersion::default()
         };
         Self { pod, queued: Instant::now(), is_gated: false, attempts: 0, trouble: None }
     }

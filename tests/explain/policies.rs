@@ -104,13 +104,3 @@ fn the_example_policies_are_valid() {
     let probe = job("1h").annotated("lsmos.io/policy", "latency-sensitive");
     assert_eq!(objectives_under(&examples, probe).unwrap(), ["cost", "cpuLoad", "memoryLoad"]);
 }
-
-#[test]
-fn the_committed_crd_is_current() {
-    let committed = include_str!("../../manifests/crd.yaml");
-    assert_eq!(
-        lsmos(&[], &["crd"]).unwrap(),
-        committed,
-        "run `cargo run -- crd > manifests/crd.yaml`"
-    );
-}

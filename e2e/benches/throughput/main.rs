@@ -1,18 +1,18 @@
 //! lsmos and kube-scheduler in turn, each draining the same backlog on a fresh control plane.
 //!
-//! Arguments name the workloads. `NODES`, `PODS` and `RUNS` in the environment change the size.
+//! Arguments name the workloads, or other contests. `NODES`, `PODS` and `RUNS` in the environment change the size.
 
-mod workloads;
+mod contenders;
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
-use lsmos_e2e::objects::With;
-use lsmos_e2e::{Api, ControlPlane, Lsmos, Process, lsmos_command};
-use serde_json::{Value, json};
+use lsmos_e2e::workloads::{Workload, workload};
+use lsmos_e2e::{Api, ControlPlane, lsmos_command};
+use serde_json::Value;
 
-use workloads::{Workload, workload};
+use contenders::Contender;
 
 type Measures = [(&'static str, f64); 5];
 
@@ -27,23 +27,26 @@ fn main() -> Result<()> {
     }
     lsmos_command()?;
     for name in &names {
-        let (rival, contenders) = match name.as_str() {
-            "misfits" => ("lsmos without them", [("lsmos", "misfits"), ("lsmos", "plain")]),
-            name => ("kube-scheduler", [("lsmos", name), ("default-scheduler", name)]),
+        use Contender::*;
+        let pair = match name.as_str() {
+            "misfits" => [(Lsmos, "misfits"), (Lsmos, "plain")],
+            "extender" => [(Extended { percentage: 0 }, "plain"), (KubeScheduler, "plain")],
+            "extender-all-nodes" => {
+                [(Extended { percentage: 100 }, "plain"), (KubeScheduler, "plain")]
+            }
+            name => [(Lsmos, name), (KubeScheduler, name)],
         };
         let mut results: [Vec<Measures>; 2] = Default::default();
         for _ in 0..runs {
-            for ((scheduler, name), results) in contenders.into_iter().zip(&mut results) {
-                let known =
-                    "the workloads are plain, spread, anti-affinity, preemption and misfits";
-                let measures = measure(scheduler, workload(name, nodes, pods).context(known)?)?;
-                eprintln!("{scheduler} on {name}: {:.0?}", measures.map(|(_, value)| value));
+            for ((contender, name), results) in pair.into_iter().zip(&mut results) {
+                let known = "try plain, spread, anti-affinity, preemption, misfits, extender or extender-all-nodes";
+                let measures = measure(contender, workload(name, nodes, pods).context(known)?)?;
+                eprintln!("{contender:?} on {name}: {:.0?}", measures.map(|(_, value)| value));
                 results.push(measures);
             }
         }
-        println!(
-            "\n| {name}, medians of {runs} | lsmos | {rival} | Ratio |\n| --- | --- | --- | --- |"
-        );
+        let [ours, theirs] = pair.map(|(contender, name)| format!("{contender:?} on {name}"));
+        println!("\n| Medians of {runs} | {ours} | {theirs} | Ratio |\n| --- | --- | --- | --- |");
         print_medians(&results);
     }
     Ok(())
@@ -66,27 +69,19 @@ fn print_medians(results: &[Vec<Measures>; 2]) {
     }
 }
 
-fn measure(scheduler: &str, Workload { setting, backlog }: Workload) -> Result<Measures> {
+fn measure(contender: Contender, Workload { setting, backlog }: Workload) -> Result<Measures> {
     let plane = ControlPlane::start()?;
     let (api, pods) = (&plane.api, backlog.len());
     setting.iter().try_for_each(|objects| api.create_all(objects))?;
-    let backlog = backlog.into_iter().map(|pod| pod.with_spec(json!({"schedulerName": scheduler})));
-    api.create_all(&backlog.collect::<Vec<_>>())?;
+    api.create_all(&backlog)?;
     let pods_before = count(api, "pods")?;
     // Lets the API server collect the garbage of the set-up.
     std::thread::sleep(Duration::from_secs(2));
 
     let start = Timestamp::now();
-    let (lsmos, kube_scheduler);
-    let process: &Process = if scheduler == "lsmos" {
-        lsmos = Lsmos::spawn(&plane, &plane.kubeconfig(), &[])?;
-        &lsmos.process
-    } else {
-        kube_scheduler = plane.start_kube_scheduler(json!({}))?;
-        &kube_scheduler
-    };
+    let running = contender.start(&plane)?;
     let events = scheduled_events(api, pods)?;
-    let usage = process.usage()?;
+    let usage = running.usage()?;
     let (first, last) = bind_times(api, &events)?;
     let rate_from = |time| pods as f64 / last.duration_since(time).as_secs_f64();
     Ok([

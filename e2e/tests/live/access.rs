@@ -56,6 +56,10 @@ fn each_missing_permission_is_named_and_the_documented_ones_are_enough() -> Resu
         "nodes,namespaces,pdb,pvc,pv,sc,csinodes,csidrivers,csistoragecapacities,volumeattachments",
     )?;
     let line = failure(&["run", "--listen=127.0.0.1:0"], &guest)?;
+    assert!(line.starts_with("lsmos: missing permission to get leases: "), "{line}");
+
+    grant(&plane, "get", "leases")?;
+    let line = failure(&["run", "--listen=127.0.0.1:0"], &guest)?;
     assert!(line.starts_with("lsmos: missing permission to list pods: "), "{line}");
 
     grant(&plane, "list", "pods")?;
@@ -63,6 +67,10 @@ fn each_missing_permission_is_named_and_the_documented_ones_are_enough() -> Resu
     assert!(line.starts_with("lsmos: missing permission to watch pods: "), "{line}");
 
     grant(&plane, "get,watch", "pods")?;
+    let line = failure(&["run", "--listen=127.0.0.1:0"], &guest)?;
+    assert!(line.starts_with("lsmos: missing permission to create leases: "), "{line}");
+
+    grant(&plane, "create,update", "leases")?;
     let lsmos = Lsmos::spawn(&plane, &guest, &[])?.ready()?;
     lsmos.line("missing permission to list schedulingpolicies")?;
     lsmos.line("missing permission to create events.events.k8s.io")?;

@@ -23,6 +23,7 @@ fn a_restart_in_mid_burst_loses_no_pod() -> Result<()> {
     in_mid_burst(&plane)?.process.kill();
     assert!(bound_count(&plane.api)? < 3000, "the burst was over before the restarts");
 
+    failover::shorten_lease(&plane.api)?;
     let _lsmos = Lsmos::start(&plane, &[])?;
     eventually_sound(&plane.api)?;
     assert_eq!(bound_count(&plane.api)?, 3000);

@@ -1,7 +1,11 @@
-//! `lsmos run` against a real API server. Each test has a control plane of its own.
+//! lsmos and its chart against a real API server. Each test has a control plane of its own.
 
 mod access;
+mod chart;
 mod encodings;
+mod extender;
+mod extender_safety;
+mod failover;
 mod faults;
 mod mixed;
 mod neighbours;
@@ -39,6 +43,14 @@ fn burst(count: usize) -> Vec<Value> {
         )
     };
     (0..count).map(shaped).collect()
+}
+
+fn priced(node: Value, hourly: &str) -> Value {
+    node.annotated("lsmos.io/hourly-price", hourly)
+}
+
+fn decision_of(api: &Api, pod: &str) -> Result<String> {
+    Ok(api.pod(pod)?["metadata"]["annotations"]["lsmos.io/decision"].to_string())
 }
 
 fn bound_count(api: &Api) -> Result<usize> {

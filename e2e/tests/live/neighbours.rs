@@ -1,6 +1,7 @@
 //! Beside kube-scheduler, on the same nodes.
 
-use super::workloads::workload;
+use lsmos_e2e::objects::workload;
+
 use super::*;
 
 #[test]

@@ -9,12 +9,12 @@ fn two_nodes() -> Result<ControlPlane> {
 }
 
 /// A spec under which the given node is the only one that costs anything.
-fn charging_for(node: &str) -> Value {
+pub fn charging_for(node: &str) -> Value {
     json!({"prices": [{"match": {"kubernetes.io/hostname": node}, "hourly": 1}]})
 }
 
 /// Waits for the Ready condition of the policy's current spec.
-fn ready(api: &Api, name: &str) -> Result<(bool, String)> {
+pub fn ready(api: &Api, name: &str) -> Result<(bool, String)> {
     wait_for("the Ready condition", || {
         let policy = api.get(&format!("{POLICIES}/{name}"))?;
         let ready = &policy["status"]["conditions"][0];
@@ -63,7 +63,7 @@ fn a_pod_picks_its_policy_and_an_unknown_name_gets_a_warning() -> Result<()> {
     {
         api.create(&pod(name, "1", "1Gi").annotated("lsmos.io/policy", name))?;
         api.node_of(name)?;
-        let decision = api.pod(name)?["metadata"]["annotations"]["lsmos.io/decision"].to_string();
+        let decision = decision_of(api, name)?;
         assert!(decision.contains(&format!("policy {used}")), "{decision}");
         assert!(ready(api, used)?.0);
     }
@@ -110,7 +110,8 @@ fn a_file_wins_over_the_cluster_and_is_read_again_when_it_changes() -> Result<()
     assert_eq!(place(&plane.api, "first")?, "b");
     // A scheduler without the file must agree on the condition, or the two would fight over it.
     let before = ready(&plane.api, "default")?;
-    assert!(Lsmos::start(&plane, &["--scheduler-name=other"])?.process.terminate()?.success());
+    let mut other = Lsmos::start(&plane, &["--scheduler-name=other", "--no-election"])?;
+    assert!(other.process.terminate()?.success());
     assert_eq!(ready(&plane.api, "default")?, before);
 
     save("spec: {presett: cost}".into())?;

@@ -1,18 +1,10 @@
 //! Real controllers, preemption and volumes.
 
-use lsmos_e2e::objects::{object, priority_class};
+use lsmos_e2e::objects::{object, priority_class, workload};
 
 use super::*;
 
 pub const ZONE: &str = "topology.kubernetes.io/zone";
-
-/// A workload whose pods are like `pod`, and are labelled `app: NAME`.
-pub fn workload(kind: &str, name: &str, pod: Value, spec: Value) -> Value {
-    let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod["spec"]});
-    let fields =
-        json!({"spec": {"selector": {"matchLabels": {"app": name}}, "template": template}});
-    object("apps/v1", kind, &format!("default/{name}"), fields).with_spec(spec)
-}
 
 fn storage_class(name: &str, provisioner: &str) -> Value {
     object(

@@ -50,6 +50,12 @@ struct Entry {
     owns_nomination: bool,
 }
 
+impl Entry {
+    fn new(pod: Arc<Pod>, state: State, now: Timestamp) -> Self {
+        Self { pod, state, failures: 0, backoff_ends: now, scouting: false, owns_nomination: false }
+    }
+}
+
 /// How many pods wait in each way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Backlog {
@@ -79,6 +85,10 @@ impl Queue {
         self.entries.get(uid).map(|entry| &entry.pod)
     }
 
+    pub fn uids(&self) -> impl Iterator<Item = &Uid> {
+        self.entries.keys()
+    }
+
     pub fn is_taken(&self, uid: &str) -> bool {
         self.entries.get(uid).is_some_and(|entry| entry.state == State::Taken)
     }
@@ -92,15 +102,7 @@ impl Queue {
         let uid = pod.uid.clone();
         if !self.entries.contains_key(&uid) {
             let state = self.first_state(&pod, now);
-            let entry = Entry {
-                pod,
-                state,
-                failures: 0,
-                backoff_ends: now,
-                scouting: false,
-                owns_nomination: false,
-            };
-            return self.file(entry);
+            return self.file(Entry::new(pod, state, now));
         }
         self.pass_on_scouting(&uid, now);
         let Some(mut entry) = self.unfile(&uid) else { return };
@@ -108,6 +110,11 @@ impl Queue {
             entry.state = self.first_state(&pod, now);
         }
         self.file(Entry { pod, ..entry });
+    }
+
+    /// Adds a pod that was decided without a turn in the queue. It must not be here already.
+    pub fn put_taken(&mut self, pod: Arc<Pod>, now: Timestamp) {
+        self.file(Entry::new(pod, State::Taken, now));
     }
 
     pub fn remove(&mut self, uid: &str, now: Timestamp) {

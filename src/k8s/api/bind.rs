@@ -32,18 +32,22 @@ pub enum BindOutcome {
 }
 
 impl Api {
-    /// Does not return until the outcome is known, however long the API server is away.
-    pub async fn bind(&self, binding: &Binding) -> BindOutcome {
+    /// After a failure that is no refusal, the bind may have landed, or may yet.
+    pub async fn try_bind(&self, binding: &Binding) -> Result<(), Failure> {
+        let path = path_of::<wire::Pod>(&binding.pod.namespace, &binding.pod.name) + "/binding";
         let call = Call {
             method: Method::POST,
-            path: path_of::<wire::Pod>(&binding.pod.namespace, &binding.pod.name) + "/binding",
             content_type: protobuf::CONTENT_TYPE,
-            accept: protobuf::CONTENT_TYPE,
             body: protobuf::encode_binding(binding).into(),
-            permission: "create pods/binding".into(),
+            ..Call::get("create pods/binding", path)
         };
-        match self.send(&call).await {
-            Ok(_) => BindOutcome::Bound,
+        self.send(&call.ignoring_reply().by_leader()).await.map(drop)
+    }
+
+    /// Does not return until the outcome is known, however long the API server is away.
+    pub async fn bind(&self, binding: &Binding) -> BindOutcome {
+        match self.try_bind(binding).await {
+            Ok(()) => BindOutcome::Bound,
             Err(failure) if failure.is_refusal() && !matches!(failure.code, Some(404 | 409)) => {
                 BindOutcome::Failed(failure)
             }

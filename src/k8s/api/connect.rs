@@ -36,7 +36,7 @@ impl Api {
         config.headers.push((USER_AGENT, HeaderValue::from_static(agent)));
         let server = config.cluster_url.to_string().trim_end_matches('/').into();
         let client = build(config).context("cannot set up the connection")?;
-        Ok(Self { client, server })
+        Ok(Self { client, server, tenure: None })
     }
 }
 

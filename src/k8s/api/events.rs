@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Api, Call, Failure, PodVersion};
+use super::{Api, Call, PodVersion, persist};
 use crate::k8s::wire::Meta;
 use crate::model::{Pod, Text, Uid};
 
@@ -70,6 +70,12 @@ impl Event {
         let (note, time) = (note.into(), Timestamp::now());
         Self { subject, severity, reason, action: "Scheduling", note, time, related: None }
     }
+
+    /// A warning, which goes to the log too.
+    pub fn warn(subject: Subject, reason: &'static str, warning: &str) -> Self {
+        tracing::warn!("{subject}: {warning}");
+        Self::new(subject, Severity::Warning, reason, warning)
+    }
 }
 
 /// Who events are from.
@@ -80,8 +86,7 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(scheduler: &str) -> Self {
-        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| std::process::id().to_string());
-        let instance = cut(&format!("{scheduler}-{host}"), LONGEST_INSTANCE).into();
+        let instance = cut(&format!("{scheduler}-{}", super::host()), LONGEST_INSTANCE).into();
         Self { controller: scheduler.into(), instance }
     }
 }
@@ -110,7 +115,8 @@ struct Named {
 }
 
 impl Api {
-    pub async fn publish(&self, reporter: &Reporter, event: &Event) -> Result<(), Failure> {
+    /// Returns whether it arrived.
+    pub async fn publish(&self, reporter: &Reporter, event: &Event) -> bool {
         let Subject { namespace, name, .. } = &event.subject;
         let prefix = cut(name, LONGEST_PREFIX).trim_end_matches(['-', '.']);
         // The same event always gets the same name, so sending it again does no harm.
@@ -132,7 +138,8 @@ impl Api {
         let home = if namespace.is_empty() { "default" } else { namespace };
         let path = format!("/apis/events.k8s.io/v1/namespaces/{home}/events");
         let call = Call::create("create events.events.k8s.io", path, &body).ignoring_reply();
-        self.send(&call).await.map(drop)
+        // A conflict means that an earlier try arrived after all.
+        persist(async || self.send(&call).await).await.err().is_none_or(|it| it.code == Some(409))
     }
 }
 

@@ -28,7 +28,7 @@ impl Api {
         let options = json!({"preconditions": {"uid": victim.uid}});
         let delete = Call { method: Method::DELETE, ..Call::create("delete pods", path, &options) };
         for call in [mark, delete] {
-            match self.send(&call.ignoring_reply()).await {
+            match self.send(&call.ignoring_reply().by_leader()).await {
                 Ok(_) => {}
                 // Another UID is a conflict to the delete, and an invalid change to the patch.
                 Err(failure) if matches!(failure.code, Some(404 | 409 | 422)) => return Ok(false),

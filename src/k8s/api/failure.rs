@@ -40,6 +40,12 @@ impl Failure {
         Self::unanswered(format!("cannot reach the API server at {server}: {cause}"))
     }
 
+    /// We refuse the call ourselves, so it certainly changes nothing.
+    pub(super) fn not_leader(permission: &str) -> Self {
+        let message = format!("will not {permission}: the Lease was not renewed in time");
+        Self { code: Some(423), permission: String::new(), message }
+    }
+
     pub(super) fn garbled(error: impl fmt::Display) -> Self {
         Self::unanswered(format!("cannot read the API server's reply: {error}"))
     }

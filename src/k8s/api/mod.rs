@@ -5,6 +5,7 @@ mod connect;
 mod events;
 mod evict;
 mod failure;
+mod lease;
 mod protobuf;
 mod replies;
 mod snapshot;
@@ -26,12 +27,14 @@ pub use bind::{BindOutcome, Binding};
 pub use connect::Access;
 pub use events::{Event, Reporter, Severity, Subject};
 pub use failure::Failure;
+pub use lease::{Campaign, Lease, Standing};
 pub use status::{PodVersion, Unscheduled};
 pub use watch::Update;
 
 use super::wire::{self, Object};
 use crate::model::Text;
 
+const DECISION: &str = "lsmos.io/decision";
 const JSON: &str = "application/json";
 /// Merges lists such as conditions, where a plain merge patch would replace them.
 const STRATEGIC_MERGE: &str = "application/strategic-merge-patch+json";
@@ -39,11 +42,15 @@ const STRATEGIC_MERGE: &str = "application/strategic-merge-patch+json";
 const DEADLINE: Duration = Duration::from_secs(30);
 /// How often client-go repeats a call that was turned away with `Retry-After`.
 const MOST_RETRIES: usize = 10;
+/// A condition or event that fails for a passing reason is tried this often, a second apart.
+const TRIES: usize = 10;
 
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
     server: std::sync::Arc<str>,
+    /// `None` if there is no election.
+    tenure: Option<lease::Tenure>,
 }
 
 /// One call to the API server.
@@ -55,12 +62,22 @@ struct Call {
     body: Bytes,
     /// The verb and resource, as an RBAC rule names them.
     permission: Cow<'static, str>,
+    /// It gives room away or takes it back, which only the leader may do.
+    needs_lease: bool,
 }
 
 impl Call {
     fn get(permission: impl Into<Cow<'static, str>>, path: String) -> Self {
-        let (body, permission) = (Bytes::new(), permission.into());
-        Self { method: Method::GET, path, content_type: JSON, accept: JSON, body, permission }
+        let (method, body, permission) = (Method::GET, Bytes::new(), permission.into());
+        Self {
+            method,
+            path,
+            content_type: JSON,
+            accept: JSON,
+            body,
+            permission,
+            needs_lease: false,
+        }
     }
 
     fn create(permission: &'static str, path: String, body: &impl serde::Serialize) -> Self {
@@ -71,6 +88,10 @@ impl Call {
     fn patch(permission: &'static str, path: String, body: &impl serde::Serialize) -> Self {
         let content_type = "application/merge-patch+json";
         Self { method: Method::PATCH, content_type, ..Self::create(permission, path, body) }
+    }
+
+    fn by_leader(self) -> Self {
+        Self { needs_lease: true, ..self }
     }
 
     fn answered_as<T: Object>(self) -> Self {
@@ -87,6 +108,10 @@ impl Api {
     /// The namespace of the kubeconfig's context, or of the service account.
     pub fn default_namespace(&self) -> &str {
         self.client.default_namespace()
+    }
+
+    pub fn is_leader(&self) -> bool {
+        self.tenure.as_ref().is_none_or(|tenure| tenure.time_left().is_some())
     }
 
     /// `None` if there is no such pod.
@@ -108,9 +133,16 @@ impl Api {
     async fn open(&self, call: &Call) -> Result<Body, Failure> {
         let mut retries = 0;
         loop {
+            let mut path = Cow::from(&call.path);
+            if let Some(tenure) = self.tenure.as_ref().filter(|_| call.needs_lease) {
+                // The server then gives the call up before a rival could take over.
+                let left =
+                    tenure.time_left().ok_or_else(|| Failure::not_leader(&call.permission))?;
+                path = format!("{path}?timeout={}ms", left.as_millis()).into();
+            }
             let request = Request::builder()
                 .method(&call.method)
-                .uri(&call.path)
+                .uri(&*path)
                 .header(CONTENT_TYPE, call.content_type)
                 .header(ACCEPT, call.accept)
                 .body(call.body.clone().into())
@@ -134,6 +166,31 @@ impl Api {
         let result = timeout(DEADLINE, step).await.map_err(|late| unreachable(&late))?;
         result.map_err(|error| unreachable(&error))
     }
+}
+
+/// Repeats a write that is safe to repeat, while the API server is away or struggling.
+pub async fn persist<T>(write: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
+    let mut tries = 1;
+    loop {
+        let failure = match write().await {
+            Ok(value) => return Ok(value),
+            Err(failure) => failure,
+        };
+        // An object that has changed or gone is no fault.
+        if !matches!(failure.code, Some(404 | 409)) {
+            failure.log();
+        }
+        if failure.is_refusal() || tries == TRIES {
+            return Err(failure);
+        }
+        tries += 1;
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+/// In a pod, its name.
+fn host() -> String {
+    std::env::var("HOSTNAME").unwrap_or_else(|_| format!("pid-{}", std::process::id()))
 }
 
 /// The path of an object. Names are escaped, since `explain` takes them from its user.

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use prost::Message;
 use serde::Deserialize;
 
-use super::Binding;
+use super::{Binding, DECISION};
 
 pub const CONTENT_TYPE: &str = "application/vnd.kubernetes.protobuf";
 const MAGIC: &[u8] = b"k8s\0";
@@ -20,7 +20,7 @@ pub fn encode_binding(Binding { pod, node, decision }: &Binding) -> Vec<u8> {
         name: pod.name.to_string(),
         uid: pod.uid.to_string(),
         resource_version: pod.resource_version.to_string(),
-        annotations: [("lsmos.io/decision".into(), decision.clone())].into(),
+        annotations: [(DECISION.into(), decision.clone())].into(),
     };
     let target = ObjectReference { kind: "Node".into(), name: node.to_string() };
     let envelope = Envelope {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Api, Call, Failure, STRATEGIC_MERGE, path_of, replies};
+use super::{Api, Call, DECISION, Failure, STRATEGIC_MERGE, path_of, persist, replies};
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::wire;
 use crate::model::{Text, Uid};
 
 /// A pod as we last saw it. A write to one is refused if the pod has changed since.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PodVersion {
     pub namespace: Text,
     pub name: Text,
@@ -68,18 +68,23 @@ impl Api {
         Ok(patched.metadata.resource_version)
     }
 
+    /// Sets the annotation that a bind will overwrite. The status takes annotations, so this needs no
+    /// right to patch pods themselves.
+    pub async fn mark_decision(&self, pod: &PodVersion, text: &str) -> Result<(), Failure> {
+        let metadata =
+            json!({"resourceVersion": pod.resource_version, "annotations": {DECISION: text}});
+        let path = path_of::<wire::Pod>(&pod.namespace, &pod.name) + "/status";
+        let call = Call::patch("patch pods/status", path, &json!({"metadata": metadata}));
+        self.send(&call.ignoring_reply()).await.map(drop)
+    }
+
     /// Does nothing if the policy already says so.
-    pub async fn mark_policy(
-        &self,
-        policy: &PolicyObject,
-        ready: bool,
-        message: &str,
-    ) -> Result<(), Failure> {
+    pub async fn mark_policy(&self, policy: &PolicyObject, ready: bool, message: &str) {
         let (status, reason) = if ready { ("True", "Valid") } else { ("False", "Invalid") };
         let meta = &policy.metadata;
         let shown = policy.ready_condition().filter(|shown| shown.status == status);
         if shown.is_some_and(|c| c.message == message && c.observed_generation == meta.generation) {
-            return Ok(());
+            return;
         }
         let condition = json!({
             "type": "Ready",
@@ -92,7 +97,9 @@ impl Api {
         let path = path_of::<PolicyObject>("", &meta.name);
         let permission = "patch schedulingpolicies/status";
         let status = json!({"conditions": [condition]});
-        self.send(&status_patch(permission, &path, &meta.resource_version, status)).await.map(drop)
+        let call = status_patch(permission, &path, &meta.resource_version, status);
+        // On a conflict, the watch brings the newer policy and we come here again.
+        let _ = persist(async || self.send(&call).await).await;
     }
 }
 

@@ -20,9 +20,8 @@ impl Api {
             "metadata": {"resourceVersion": version, "annotations": {"pv.kubernetes.io/bound-by-controller": "yes"}},
             "spec": {"claimRef": reference},
         });
-        self.send(&Call::patch("patch persistentvolumes", path_of::<Volume>("", volume), &patch))
-            .await
-            .map(drop)
+        let call = Call::patch("patch persistentvolumes", path_of::<Volume>("", volume), &patch);
+        self.send(&call.by_leader()).await.map(drop)
     }
 
     /// Tells the claim's provisioner which node its volume is for.
@@ -30,12 +29,8 @@ impl Api {
         let (namespace, name) = claim.split_once('/').unwrap_or_default();
         let annotations = json!({"volume.kubernetes.io/selected-node": node});
         let patch = json!({"metadata": {"resourceVersion": version, "annotations": annotations}});
-        self.send(&Call::patch(
-            "patch persistentvolumeclaims",
-            path_of::<Claim>(namespace, name),
-            &patch,
-        ))
-        .await
-        .map(drop)
+        let path = path_of::<Claim>(namespace, name);
+        let call = Call::patch("patch persistentvolumeclaims", path, &patch);
+        self.send(&call.by_leader()).await.map(drop)
     }
 }

@@ -16,7 +16,7 @@ use crate::scheduler::metrics::History;
 impl Scheduler {
     pub(super) fn on_attempt(&mut self, attempt: Attempt, started: Instant) {
         let Attempt { pod, node, decision, evictions } = attempt;
-        if let Some(warning) = self.engine.policies().warning(&pod) {
+        if let Some(warning) = self.view.engine.policies().warning(&pod) {
             self.warn_once(&pod.uid, "UnknownPolicy", &warning);
         }
         let Some(ticket) = self.tickets.get_mut(&pod.uid).filter(|_| !decision.is_deferred())
@@ -30,7 +30,7 @@ impl Scheduler {
             return self.evict(evictions, &pod);
         };
         ticket.set_binding();
-        let why = format!("{decision}; policy {}", self.engine.policies().of(&pod).0);
+        let why = self.view.engine.policies().account_for(&pod, &decision);
         if self.dry_run {
             return print_result(format_args!("{pod} would go to {node}: {why}"));
         }
@@ -66,7 +66,7 @@ impl Scheduler {
                 // If the watch is behind, trying again at once would fail in the same way.
                 let caught_up = seen.is_some_and(|version| *version != pod.resource_version);
                 let change = if caught_up { Change::BindOutdated } else { Change::BindFailed };
-                self.apply(change(pod.uid));
+                self.view.apply(change(pod.uid));
             }
             BindOutcome::Failed(failure) => {
                 failure.log();
@@ -79,7 +79,7 @@ impl Scheduler {
     pub(super) fn fail_attempt(&mut self, uid: &Uid, history: &History, why: &str) {
         self.metrics.failed(history.started);
         self.report_unscheduled(uid, Unscheduled::FAULT, why);
-        self.apply(Change::BindFailed(uid.clone()));
+        self.view.apply(Change::BindFailed(uid.clone()));
     }
 
     fn evict(&mut self, victims: Vec<Arc<Pod>>, preemptor: &Arc<Pod>) {
@@ -113,7 +113,7 @@ impl Scheduler {
                 });
             }
             // If the victim has gone, the engine has forgotten it or is about to.
-            Ok(false) | Err(_) => self.apply(Change::EvictionFailed(victim.uid.clone())),
+            Ok(false) | Err(_) => self.view.apply(Change::EvictionFailed(victim.uid.clone())),
         }
     }
 }

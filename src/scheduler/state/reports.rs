@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use jiff::Timestamp;
-use tracing::{debug, warn};
+use tracing::debug;
 
 use super::Scheduler;
 use crate::k8s::api::{Event, Failure, PodVersion, Severity, Subject, Unscheduled};
@@ -13,7 +13,7 @@ use crate::scheduler::ticket::Ticket;
 impl Scheduler {
     pub(super) fn report_unscheduled(&mut self, uid: &Uid, reason: &'static str, message: &str) {
         let Some(ticket) = self.tickets.get_mut(uid) else { return };
-        ticket.pod.nominated_node = self.engine.nomination(uid).cloned();
+        ticket.pod.nominated_node = self.view.engine.nomination(uid).cloned();
         if ticket.set_unscheduled(Unscheduled { reason, message: message.into() })
             || self.dry_run && ticket.attempts == 1
         {
@@ -78,18 +78,13 @@ impl Scheduler {
             && ticket.is_first_warning(warning)
         {
             let subject = Subject::pod(&ticket.pod);
-            self.warn(subject, reason, warning);
+            self.publish(Event::warn(subject, reason, warning));
         }
-    }
-
-    pub(super) fn warn(&mut self, subject: Subject, reason: &'static str, warning: &str) {
-        warn!("{subject}: {warning}");
-        self.publish(Event::new(subject, Severity::Warning, reason, warning));
     }
 
     pub(super) fn publish(&mut self, event: Event) {
         if !self.dry_run && !self.outbox.queue_event(event) {
-            self.metrics.dropped_event();
+            self.view.metrics.dropped_event();
         }
     }
 }

@@ -39,7 +39,7 @@ impl Scheduler {
         }
         for placement in std::mem::take(&mut self.awaiting_volumes) {
             let is_late = Instant::now() > placement.history.started + LONGEST_WAIT;
-            let why = match self.engine.volume_progress(&placement.uid) {
+            let why = match self.view.engine.volume_progress(&placement.uid) {
                 Some(Progress::Ready) if self.outbox.can_bind() => {
                     self.bind(placement);
                     continue;

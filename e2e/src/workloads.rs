@@ -1,7 +1,8 @@
 //! The clusters and backlogs that are measured.
 
-use lsmos_e2e::objects::{With, node, pod, priority_class};
 use serde_json::{Value, json};
+
+use crate::objects::{With, node, pod, priority_class};
 
 const SHAPES: usize = 200;
 const REGIONS: [&str; 3] = ["us-east-1", "eu-west-1", "ap-northeast-1"];
@@ -69,7 +70,7 @@ fn preemption(nodes: usize) -> Workload {
     }
 }
 
-fn nth_node(nth: usize) -> Value {
+pub fn nth_node(nth: usize) -> Value {
     let (instance_type, cpus, gib) = NODE_SHAPES[nth % NODE_SHAPES.len()];
     let region = REGIONS[nth % REGIONS.len()];
     node(&format!("node-{nth:05}"), &cpus.to_string(), &format!("{gib}Gi"))
@@ -79,7 +80,7 @@ fn nth_node(nth: usize) -> Value {
 }
 
 /// A replica of one of the workloads, a quarter of which are jobs.
-fn nth_pod(nth: usize) -> Value {
+pub fn nth_pod(nth: usize) -> Value {
     let shape = nth % SHAPES;
     let (millicores, mib) = (100 + 100 * (shape % 20), 256 + 384 * (shape / 20));
     let workload = format!("app-{shape}");

@@ -1,13 +1,13 @@
 //! Where policies come from: the cluster, and a file that wins over it name by name.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use tracing::{info, warn};
 
 use super::listing::Listing;
+use super::stamp::{Stamp, stamp};
 use crate::engine::Change;
 use crate::k8s::api::Failure;
 use crate::k8s::files::read_policies;
@@ -26,14 +26,6 @@ pub struct PolicySources {
     was_forbidden: bool,
     /// The names whose policy the engine has yet to hear of.
     changed: Vec<Text>,
-}
-
-/// Changes when a file is written or replaced.
-type Stamp = Option<(SystemTime, u64)>;
-
-fn stamp(path: &Path) -> Stamp {
-    let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
-    Some((metadata.modified().ok()?, metadata.len()))
 }
 
 /// What a policy's `Ready` condition should say. It depends on the policy alone, or schedulers that

@@ -1,0 +1,233 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: schedulingpolicies.lsmos.io
+spec:
+  group: lsmos.io
+  names:
+    kind: SchedulingPolicy
+    plural: schedulingpolicies
+    singular: schedulingpolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: How lsmos ranks the nodes that a pod fits on, and what those nodes cost.
+        properties:
+          spec:
+            description: Every field is optional.
+            properties:
+              disabledGuards:
+                description: Guards to switch off.
+                items:
+                  enum:
+                  - health
+                  - preference
+                  - accelerator
+                  - spread
+                  - spot
+                  - home
+                  type: string
+                nullable: true
+                type: array
+              front:
+                description: How the Pareto front is found.
+                nullable: true
+                properties:
+                  method:
+                    description: Changes the speed and never the placement. The default is lsh.
+                    enum:
+                    - lsh
+                    - kmeans
+                    - kung
+                    - null
+                    nullable: true
+                    type: string
+                type: object
+              objectives:
+                description: The objectives to rank on, in place of a preset. Budgets apply in this order.
+                items:
+                  properties:
+                    name:
+                      enum:
+                      - cost
+                      - cpuLeft
+                      - memoryLeft
+                      - cpuLoad
+                      - memoryLoad
+                      - stranding
+                      - headroom
+                      type: string
+                    weight:
+                      description: This objective's say in the distance to the ideal point. The default is 1.
+                      format: double
+                      maximum: 1000000.0
+                      minimum: 0.0
+                      nullable: true
+                      type: number
+                    within:
+                      description: Keeps only the nodes within this percentage of the best value, such as 2%.
+                      nullable: true
+                      pattern: ^[0-9]*\.?[0-9]+ ?%$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                minItems: 1
+                nullable: true
+                type: array
+              preset:
+                description: A ready list of objectives. The default is cost.
+                enum:
+                - cost
+                - balanced
+                - headroom
+                - null
+                nullable: true
+                type: string
+              prices:
+                description: >-
+                  Price rules. Each field of a node's price comes from the first matching rule
+                  that sets it. Only those of the policy named default count.
+                items:
+                  properties:
+                    billing:
+                      description: "node: paid while it runs. use: a pod pays for its share. prepaid: a pod adds nothing."
+                      enum:
+                      - node
+                      - use
+                      - prepaid
+                      - null
+                      nullable: true
+                      type: string
+                    hourly:
+                      description: The price of the whole node for an hour, in any one currency.
+                      format: double
+                      minimum: 0.0
+                      nullable: true
+                      type: number
+                    match:
+                      additionalProperties:
+                        type: string
+                      description: Labels that a node must have. Empty or absent matches every node.
+                      nullable: true
+                      type: object
+                    tariff:
+                      description: Factors on the price by local time of day. Outside every window the factor is 1.
+                      items:
+                        properties:
+                          factor:
+                            format: double
+                            maximum: 1000000.0
+                            minimum: 0.0
+                            type: number
+                          from:
+                            description: A local time, such as "22:00".
+                            type: string
+                          to:
+                            description: A local time. One before `from` is on the next day.
+                            type: string
+                        required:
+                        - factor
+                        - from
+                        - to
+                        type: object
+                      nullable: true
+                      type: array
+                    timeZone:
+                      description: >-
+                        An IANA time zone, such as Europe/Dublin. The default follows from the cloud
+                        region.
+                      nullable: true
+                      type: string
+                  type: object
+                nullable: true
+                type: array
+              timeline:
+                description: Keeps small pods in the home region, and sends large jobs to where it is night.
+                nullable: true
+                properties:
+                  homeRegion:
+                    description: The value of topology.kubernetes.io/region where small pods stay.
+                    nullable: true
+                    type: string
+                  threshold:
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                    description: A pod is small if it requests less than each of these. The default is 4 CPUs.
+                    type: object
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: set preset or objectives, not both
+              rule: "!has(self.preset) || !has(self.objectives)"
+          status:
+            nullable: true
+            properties:
+              conditions:
+                default: []
+                description: Ready says whether the policy is in force and, if not, which field is at fault.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+            type: object
+        title: SchedulingPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

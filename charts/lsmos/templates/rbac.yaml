@@ -1,0 +1,68 @@
+{{- $name := include "lsmos.fullname" . }}
+{{- $subject := dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace | toJson }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "lsmos.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "lsmos.metadata" . | nindent 2 }}
+rules:
+  # RBAC cannot limit a creation to one name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ quote .Values.schedulerName }}]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "lsmos.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ quote $name }}}
+subjects: [{{ $subject }}]
+{{- $roles := dict }}
+{{- if ne .Values.mode "fallback" }}
+{{- $_ := set $roles $name $name }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "lsmos.clusterMetadata" . | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, namespaces, persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [lsmos.io], resources: [schedulingpolicies], verbs: [list, watch]}
+  - {apiGroups: [lsmos.io], resources: [schedulingpolicies/status], verbs: [patch]}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+  {{- if eq .Values.mode "scheduler" }}
+  # To find out whether a bind landed, and to preempt.
+  - {apiGroups: [""], resources: [pods], verbs: [get, delete]}
+  - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims, persistentvolumes], verbs: [patch]}
+  {{- end }}
+{{- end }}
+{{- if ne .Values.mode "scheduler" }}
+{{- /* The cluster keeps these two in step with what its version of kube-scheduler needs. */}}
+{{- range list "kube-scheduler" "volume-scheduler" }}
+{{- $_ := set $roles (printf "%s:%s" $name .) (printf "system:%s" .) }}
+{{- end }}
+{{- end }}
+{{- range $binding, $role := $roles }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ quote $binding }}
+  labels:
+    {{- include "lsmos.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $role }}}
+subjects: [{{ $subject }}]
+{{- end }}

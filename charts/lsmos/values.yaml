@@ -1,0 +1,95 @@
+# scheduler: lsmos schedules.
+# extender:  a stock kube-scheduler schedules, and lsmos chooses among the nodes that it offers.
+# fallback:  a stock kube-scheduler alone, for when lsmos must be taken out in a hurry.
+mode: scheduler
+
+# What pods put in spec.schedulerName. It also names the Lease.
+schedulerName: lsmos
+
+# One leads, and the others stand by.
+replicas: 2
+
+image:
+  repository: lsmos
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # Wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The spec of the default SchedulingPolicy. If set, it wins over one named `default` in the cluster.
+policy: {}
+#  preset: cost
+#  prices:
+#    - match: {example.com/pool: reserved}
+#      billing: prepaid
+#    - match: {node.kubernetes.io/instance-type: m5.2xlarge}
+#      hourly: 0.384
+
+crd:
+  # Turn off for every release in a cluster but the first. An uninstall leaves the CRD in place.
+  install: true
+
+# More arguments for lsmos, such as --verbose.
+extraArgs: []
+
+# There is no memory limit: a scheduler that outgrew one would stop the cluster from growing.
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+
+# For the extender and fallback modes.
+kubeScheduler:
+  image:
+    repository: registry.k8s.io/kube-scheduler
+    # Defaults to the cluster's version.
+    tag: ""
+    digest: ""
+    pullPolicy: IfNotPresent
+  # The share of the nodes that lsmos is offered. 0 is kube-scheduler's default: all of 100 nodes,
+  # falling to a tenth of 5,000. 100 finds the cheapest node in a large cluster too, more slowly.
+  percentageOfNodesToScore: 0
+  # Calls a second to the API server. kube-scheduler's own default is 50.
+  qps: 1000
+  extraArgs: []
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+
+routing:
+  # Gives schedulerName to the new pods of each namespace labelled lsmos.io/scheduler=<schedulerName>.
+  # Needs MutatingAdmissionPolicy, which is off by default in Kubernetes 1.34.
+  enabled: false
+
+serviceMonitor:
+  # Needs the Prometheus Operator.
+  enabled: false
+  interval: 30s
+  labels: {}
+
+# Defaults to a class of the chart's own, with the highest priority outside the system's.
+priorityClassName: ""
+
+podDisruptionBudget:
+  enabled: true
+
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+# Defaults to replicas on different nodes and, where possible, in different zones.
+topologySpreadConstraints: []
+podLabels: {}
+podAnnotations: {}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+# Defaults to the release's name, with -lsmos added unless it is in there already.
+fullnameOverride: ""

@@ -1,0 +1,52 @@
+//! The schedulers that are measured. All run as the administrator, whom the API server never throttles.
+
+use anyhow::Result;
+use lsmos_e2e::objects::With;
+use lsmos_e2e::{ControlPlane, Lsmos, Process, Usage, chart};
+use serde_json::json;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Contender {
+    Lsmos,
+    KubeScheduler,
+    /// The chart's extender mode, with this `percentageOfNodesToScore`.
+    Extended {
+        percentage: u8,
+    },
+}
+
+pub struct Running(Option<Lsmos>, Option<Process>);
+
+impl Contender {
+    pub fn start(self, plane: &ControlPlane) -> Result<Running> {
+        let admin = plane.kubeconfig();
+        Ok(match self {
+            Self::Lsmos => Running(Some(Lsmos::spawn(plane, &admin, &[])?), None),
+            Self::KubeScheduler => {
+                let settings = json!({"profiles": [{"schedulerName": "lsmos"}]});
+                Running(None, Some(plane.start_kube_scheduler(settings)?))
+            }
+            Self::Extended { percentage } => {
+                let lsmos = Lsmos::launch(plane, &admin, "extender", "--listen", &[])?;
+                let values = format!(
+                    "mode=extender,kubeScheduler.qps=5000,kubeScheduler.percentageOfNodesToScore={percentage}"
+                );
+                let mut settings = chart::kube_scheduler_config(&values)?
+                    .with(json!({"leaderElection": {"resourceNamespace": "default"}}));
+                settings["extenders"][0]["urlPrefix"] = format!("http://{}", lsmos.address).into();
+                // Calls that failed unnoticed would flatter the result.
+                settings["extenders"][0]["ignorable"] = false.into();
+                Running(Some(lsmos.ready()?), Some(plane.start_kube_scheduler(settings)?))
+            }
+        })
+    }
+}
+
+impl Running {
+    pub fn usage(&self) -> Result<Usage> {
+        let processes = self.0.iter().map(|lsmos| &lsmos.process).chain(&self.1);
+        let usages = processes.map(Process::usage).collect::<Result<Vec<_>>>()?;
+        let cpu = usages.iter().map(|usage| usage.cpu).sum();
+        Ok(Usage { cpu, peak_bytes: usages.iter().map(|usage| usage.peak_bytes).sum() })
+    }
+}

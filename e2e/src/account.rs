@@ -1,0 +1,53 @@
+//! The chart's service account, on a control plane that runs no pods.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use crate::chart::{self, NAMESPACE};
+use crate::objects::{With, object};
+use crate::{Api, ControlPlane, Process, wait_until};
+
+impl ControlPlane {
+    /// The kubeconfig of the account that the chart makes in this mode, which is also its name.
+    pub fn account(&self, mode: &str) -> Result<PathBuf> {
+        let path = self.folder().join(format!("{mode}.kubeconfig"));
+        if path.exists() {
+            return Ok(path);
+        }
+        if self.api.get(&format!("/api/v1/namespaces/{NAMESPACE}")).is_err() {
+            self.api.create(&object("v1", "Namespace", NAMESPACE, json!({})))?;
+        }
+        let mut objects = chart::objects("lsmos", &format!("mode={mode},fullnameOverride={mode}"))?;
+        objects
+            .retain(|it| it["kind"] == "ServiceAccount" || it["kind"].to_string().contains("Role"));
+        self.api.create_all(&objects)?;
+
+        let tokens = format!("/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{mode}/token");
+        let reply = self.api.post(&tokens, &json!({"spec": {}}))?;
+        let token = reply["status"]["token"].as_str().context("no token")?.to_owned();
+        let api = Api { token, ..self.api.clone() };
+        let lease = format!("/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/lsmos");
+        wait_until("the permissions to take effect", || {
+            let paths = [&lease, "/api/v1/nodes?limit=1", "/apis/storage.k8s.io/v1/storageclasses"];
+            Ok(paths.iter().all(|path| {
+                !api.get(path).is_err_and(|it| it.to_string().contains("403 Forbidden"))
+            }))
+        })?;
+        self.write_kubeconfig(mode, &api.token, &api.url, NAMESPACE)
+    }
+
+    /// Starts kube-scheduler as the chart does in this mode, with `change` made to its configuration.
+    pub fn start_as_in_chart(
+        &self,
+        mode: &str,
+        change: impl FnOnce(&mut Value),
+    ) -> Result<Process> {
+        let config = chart::kube_scheduler_config(&format!("mode={mode}"))?;
+        let mut config =
+            config.with(json!({"clientConnection": {"kubeconfig": self.account(mode)?}}));
+        change(&mut config);
+        self.start_kube_scheduler(config)
+    }
+}

@@ -1,0 +1,46 @@
+//! The options that `run` and `extender` share.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::{ClusterAccess, PolicyFile};
+use crate::live::Options;
+
+#[derive(Args)]
+pub struct Live {
+    /// The spec.schedulerName of our pods
+    #[arg(long, value_name = "NAME", default_value = "lsmos", value_parser = name)]
+    scheduler_name: String,
+    #[command(flatten)]
+    policy: PolicyFile,
+    #[command(flatten)]
+    access: ClusterAccess,
+}
+
+impl From<Live> for Options {
+    fn from(Live { scheduler_name, policy, access }: Live) -> Self {
+        Self { access: access.into(), scheduler_name, policy_file: policy.path }
+    }
+}
+
+/// A scheduler's name is also that of its Lease and of its events' controller, and must suit both.
+pub fn name(name: &str) -> Result<String> {
+    let is_label = |label: &str| {
+        let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+        !label.is_empty() && label.bytes().all(is_allowed) && label.trim_matches('-') == label
+    };
+    ensure!(
+        name.len() <= 63 && name.split('.').all(is_label),
+        "use up to 63 small letters, digits, '-' and '.', with a letter or digit at each end"
+    );
+    Ok(name.into())
+}
+
+/// Takes `:8080` for every interface, as Kubernetes's own components do.
+pub fn address(text: &str) -> Result<SocketAddr> {
+    let text = if text.starts_with(':') { &format!("[::]{text}") } else { text };
+    let found = text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
+    found.context("write it like 127.0.0.1:10270 or :10270")
+}

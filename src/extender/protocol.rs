@@ -1,0 +1,207 @@
+//! What kube-scheduler sends an extender, and what it takes back (`extender/v1/types.go`).
+//!
+//! Invariant: a request decodes into at most a few times its own size.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+use serde::de::{Deserializer, Error, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::k8s::wire::{self, Encoding};
+use crate::model::Text;
+
+/// 5,000 whole nodes, each with 50 images and its managed fields, come to about 100 MiB.
+pub const LONGEST_BODY: usize = 256 << 20;
+/// etcd stores at most 1.5 MiB by default.
+const LONGEST_POD: usize = 8 << 20;
+const MOST_NODES: usize = 500_000;
+
+/// The highest score that the protocol allows.
+pub const TOP_SCORE: u8 = 10;
+
+/// The request of `/filter` and `/prioritize`. `nodeCacheCapable` decides which list it has.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Offer<'a> {
+    #[serde(borrow)]
+    pod: &'a RawValue,
+    #[serde(borrow)]
+    nodes: Option<NodeList<'a>>,
+    #[serde(borrow)]
+    node_names: Option<Capped<Name<'a>>>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct NodeList<'a> {
+    #[serde(borrow)]
+    items: Option<Capped<&'a RawValue>>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Name<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+impl<'a> Offer<'a> {
+    pub fn pod(&self) -> Result<wire::Pod> {
+        let json = self.pod.get();
+        ensure!(json.len() <= LONGEST_POD, "Pod is over {} MiB", LONGEST_POD >> 20);
+        ensure!(json.starts_with('{'), "Pod is not an object");
+        Encoding::Json.decode_or_outline(json.as_bytes()).context("Pod")
+    }
+
+    fn whole_nodes(&self) -> &[&'a RawValue] {
+        self.nodes.as_ref().and_then(|list| list.items.as_ref()).map_or(&[], |items| &items.0)
+    }
+
+    pub fn names(&self) -> Result<Cow<'_, [Name<'a>]>> {
+        #[derive(Deserialize)]
+        struct Node<'a> {
+            #[serde(borrow)]
+            metadata: Metadata<'a>,
+        }
+        #[derive(Deserialize)]
+        struct Metadata<'a> {
+            #[serde(borrow)]
+            name: Name<'a>,
+        }
+        if let Some(names) = &self.node_names {
+            return Ok(Cow::Borrowed(&names.0));
+        }
+        ensure!(self.nodes.is_some(), "there is neither NodeNames nor Nodes");
+        let name = |(nth, node): (usize, &&'a RawValue)| {
+            let node: Node =
+                serde_json::from_str(node.get()).with_context(|| format!("Nodes.items[{nth}]"))?;
+            Ok(node.metadata.name)
+        };
+        self.whole_nodes().iter().enumerate().map(name).collect()
+    }
+
+    /// The answer to `/filter` that keeps the nodes at these places, in the form that they came in.
+    pub fn keeping(&self, places: &[usize]) -> impl Serialize {
+        #[derive(Serialize)]
+        enum Kept<'a> {
+            NodeNames(Vec<Name<'a>>),
+            Nodes(NodeList<'a>),
+        }
+        match &self.node_names {
+            Some(names) => {
+                Kept::NodeNames(places.iter().map(|&nth| names.0[nth].clone()).collect())
+            }
+            None => {
+                let items = places.iter().map(|&nth| self.whole_nodes()[nth]).collect();
+                Kept::Nodes(NodeList { items: Some(Capped(items)) })
+            }
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct HostScore<'a> {
+    pub host: &'a str,
+    pub score: u8,
+}
+
+/// The request of `/preempt`, and its answer.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Preemptions {
+    /// An answer in this form would be ignored.
+    #[serde(skip_serializing)]
+    node_name_to_victims: Option<BTreeMap<Text, Victims>>,
+    node_name_to_meta_victims: Option<BTreeMap<Text, Victims>>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Victims {
+    #[serde(rename = "Pods", deserialize_with = "Option::deserialize")]
+    pub pods: Option<Vec<Victim>>,
+    #[serde(rename = "NumPDBViolations", default)]
+    pub broken_budgets: usize,
+}
+
+/// Comes as a whole pod or as its UID, and goes back as its UID.
+#[derive(Deserialize, Serialize)]
+#[serde(try_from = "EitherVictim")]
+pub struct Victim {
+    #[serde(rename = "UID")]
+    pub uid: Text,
+}
+
+#[derive(Deserialize)]
+struct EitherVictim {
+    #[serde(rename = "UID")]
+    uid: Option<Text>,
+    metadata: Option<Identified>,
+}
+
+#[derive(Deserialize)]
+struct Identified {
+    uid: Text,
+}
+
+impl TryFrom<EitherVictim> for Victim {
+    type Error = &'static str;
+
+    fn try_from(EitherVictim { uid, metadata }: EitherVictim) -> Result<Self, Self::Error> {
+        Ok(Self { uid: uid.or(metadata.map(|it| it.uid)).ok_or("a victim has no UID")? })
+    }
+}
+
+impl Preemptions {
+    pub fn by_node(self) -> Result<BTreeMap<Text, Victims>> {
+        let either = self.node_name_to_meta_victims.or(self.node_name_to_victims);
+        either.context("there is neither NodeNameToMetaVictims nor NodeNameToVictims")
+    }
+
+    pub fn of(by_node: BTreeMap<Text, Victims>) -> Self {
+        Self { node_name_to_victims: None, node_name_to_meta_victims: Some(by_node) }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct BindRequest {
+    pub pod_name: Text,
+    pub pod_namespace: Text,
+    #[serde(rename = "PodUID")]
+    pub pod_uid: Text,
+    pub node: Text,
+}
+
+#[derive(Serialize)]
+pub struct BindResult {
+    #[serde(rename = "Error", skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// A list of nodes that is refused as soon as it is too long.
+#[derive(Serialize)]
+struct Capped<T>(Vec<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Capped<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Capped<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "a list of up to {MOST_NODES} nodes")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(item) = items.next_element()? {
+            if self.0.len() == MOST_NODES {
+                return Err(A::Error::custom(format!("there are over {MOST_NODES} nodes")));
+            }
+            self.0.push(item);
+        }
+        Ok(self)
+    }
+}

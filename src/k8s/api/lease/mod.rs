@@ -1,0 +1,163 @@
+//! Leader election.
+//!
+//! Invariant: a leader sends no bind later than 10 seconds after it began its last good renewal, and
+//! a rival takes over no sooner than 15 seconds after it saw that renewal. Each uses its own clock.
+
+mod record;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use futures_util::stream::{self, LocalBoxStream, StreamExt};
+use k8s_openapi::api::coordination::v1::Lease as Record;
+use tokio::time::{Instant, sleep_until};
+use tracing::info;
+
+pub use record::Lease;
+
+use super::{Api, Failure};
+use record::{duration_of, holder_of};
+
+/// These three are kube-scheduler's.
+const DURATION: Duration = Duration::from_secs(15);
+const RENEW_DEADLINE: Duration = Duration::from_secs(10);
+const RENEW_PAUSE: Duration = Duration::from_secs(2);
+/// Between a standby's looks, and after a failure.
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+
+/// When our last good renewal began.
+#[derive(Clone, Default)]
+pub(super) struct Tenure(Arc<Mutex<Option<Instant>>>);
+
+impl Tenure {
+    /// Until a rival could take over. `None` if we may not bind.
+    pub fn time_left(&self) -> Option<Duration> {
+        let age = self.0.lock().unwrap_or_else(PoisonError::into_inner).as_ref()?.elapsed();
+        (age < RENEW_DEADLINE).then(|| DURATION - age)
+    }
+
+    fn renew(&self, began: Instant) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(began);
+    }
+}
+
+/// The outcome of one round.
+pub enum Standing {
+    Waiting,
+    Leading,
+    /// We have just become the leader, as `holder`, after another that may have bound pods since
+    /// the campaign was opened.
+    Succeeded {
+        holder: String,
+    },
+}
+
+pub struct Campaign {
+    lease: Lease,
+    tenure: Tenure,
+    /// The last record that was not ours, and when we may take over from it.
+    seen: Option<Record>,
+    free_at: Instant,
+    has_predecessor: bool,
+    has_led: bool,
+    next_round: Instant,
+}
+
+impl Campaign {
+    /// From now on, `api` binds only while it holds the Lease.
+    pub async fn open(api: &mut Api, namespace: Option<String>, scheduler: &str) -> Result<Self> {
+        let (tenure, now) = (Tenure::default(), Instant::now());
+        api.tenure = Some(tenure.clone());
+        let mut campaign = Self {
+            lease: Lease::new(api, namespace, scheduler),
+            tenure,
+            seen: None,
+            free_at: now,
+            has_predecessor: true,
+            has_led: false,
+            next_round: now,
+        };
+        match campaign.lease.read().await {
+            Ok(record) => {
+                record.iter().for_each(|record| campaign.observe(record));
+                campaign.has_predecessor = record.is_some_and(|it| !holder_of(&it).is_empty());
+            }
+            Err(failure) if failure.is_passing() => failure.log(),
+            Err(failure) => return Err(failure.into()),
+        }
+        Ok(campaign)
+    }
+
+    pub fn lease(&self) -> &Lease {
+        &self.lease
+    }
+
+    /// Campaigns while it is polled. An error means that this copy must stop.
+    pub fn standings(self) -> LocalBoxStream<'static, Result<Standing>> {
+        let rounds = stream::unfold(self, async |mut campaign| {
+            sleep_until(campaign.next_round).await;
+            let standing = campaign.round().await.or_else(|error| campaign.excuse(error));
+            Some((standing, campaign))
+        });
+        rounds.boxed_local()
+    }
+
+    async fn round(&mut self) -> Result<Standing> {
+        let began = Instant::now();
+        self.next_round = began + RETRY_PAUSE;
+        let record = self.lease.read().await?;
+        match &record {
+            Some(record) if holder_of(record) == self.lease.holder => {}
+            // Someone has deleted it, and cannot have led since.
+            None if self.tenure.time_left().is_some() => {}
+            // What we decided before may no longer hold, and a restart forgets it all.
+            _ if self.has_led => bail!("lost the {} to another copy", self.lease),
+            other => {
+                other.iter().for_each(|record| self.observe(record));
+                if Instant::now() < self.free_at {
+                    self.next_round = self.next_round.min(self.free_at);
+                    return Ok(Standing::Waiting);
+                }
+            }
+        }
+        self.lease.hold(record).await?;
+        self.tenure.renew(began);
+        self.next_round = began + RENEW_PAUSE;
+        if std::mem::replace(&mut self.has_led, true) {
+            return Ok(Standing::Leading);
+        }
+        info!("leading, with the {}", self.lease);
+        Ok(match self.has_predecessor {
+            true => Standing::Succeeded { holder: self.lease.holder.clone() },
+            false => Standing::Leading,
+        })
+    }
+
+    fn observe(&mut self, record: &Record) {
+        let version = |record: &Record| record.metadata.resource_version.clone();
+        if self.seen.as_ref().map(version) == Some(version(record)) {
+            return;
+        }
+        let holder = holder_of(record);
+        if !holder.is_empty() && self.seen.as_ref().map(holder_of) != Some(holder) {
+            info!("standing by: {holder} holds the {}", self.lease);
+        }
+        (self.seen, self.has_predecessor) = (Some(record.clone()), true);
+        self.free_at = Instant::now() + duration_of(record);
+    }
+
+    /// A missing permission or namespace ends the program at the start, where it will be noticed.
+    fn excuse(&self, error: anyhow::Error) -> Result<Standing> {
+        let failure: Failure = error.downcast()?;
+        match failure.code {
+            // A rival was quicker.
+            Some(409) => {}
+            Some(403 | 404 | 422) if !self.has_led && self.seen.is_none() => {
+                return Err(failure.into());
+            }
+            _ => failure.log(),
+        }
+        Ok(Standing::Waiting)
+    }
+}

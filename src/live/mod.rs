@@ -1,0 +1,26 @@
+//! What the scheduler and the extender share: a view of the cluster, a server, and a way to stop.
+
+pub mod admin;
+mod listing;
+pub mod metrics;
+mod policies;
+pub mod server;
+mod stamp;
+mod stop;
+mod view;
+mod watches;
+
+use std::path::PathBuf;
+
+pub use policies::{PolicySources, Verdict};
+pub use stop::Stop;
+pub use view::{Notice, View};
+pub use watches::{Sighting, Watches};
+
+use crate::k8s::api::Access;
+
+pub struct Options {
+    pub access: Access,
+    pub scheduler_name: String,
+    pub policy_file: Option<PathBuf>,
+}

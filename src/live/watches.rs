@@ -1,0 +1,65 @@
+//! Every watch, as one stream.
+
+use futures_util::stream::{BoxStream, StreamExt, select_all};
+
+use crate::k8s::api::{Api, Update};
+use crate::k8s::facts::SOURCES;
+use crate::k8s::policy::PolicyObject;
+use crate::k8s::wire;
+use crate::model::{Kind, News};
+
+#[allow(clippy::large_enum_variant, reason = "each is taken in before the next is made")]
+pub enum Sighting {
+    Policy(Update<PolicyObject>),
+    Node(Update<wire::Node>),
+    Fact(Kind, Update<News>),
+    FailedPod(Update<wire::FailedPod>),
+    Pod(Update<wire::Pod>),
+}
+
+pub struct Watches {
+    api: Api,
+    policies: BoxStream<'static, Update<PolicyObject>>,
+    nodes: BoxStream<'static, Update<wire::Node>>,
+    facts: BoxStream<'static, (Kind, Update<News>)>,
+    failed_pods: BoxStream<'static, Update<wire::FailedPod>>,
+    pods: BoxStream<'static, Update<wire::Pod>>,
+    has_nodes: bool,
+}
+
+impl Watches {
+    pub fn new(api: &Api) -> Self {
+        let facts =
+            SOURCES.map(|source| (source.watch)(api).map(move |update| (source.kind, update)));
+        Self {
+            api: api.clone(),
+            policies: api.watch(),
+            nodes: api.watch(),
+            facts: select_all(facts).boxed(),
+            failed_pods: api.watch(),
+            pods: api.watch(),
+            has_nodes: false,
+        }
+    }
+
+    pub fn list_pods_again(&mut self) {
+        self.pods = self.api.watch();
+    }
+
+    /// Nothing is lost if this is dropped before it ends.
+    pub async fn next(&mut self) -> Sighting {
+        // Pods come last, so that what they depend on is already known.
+        tokio::select! {
+            biased;
+            Some(update) = self.policies.next() => Sighting::Policy(update),
+            Some(update) = self.nodes.next() => {
+                self.has_nodes |= matches!(update, Update::Listed);
+                Sighting::Node(update)
+            }
+            // These start after the nodes, so that a lack of every permission is reported in one way.
+            Some((kind, update)) = self.facts.next(), if self.has_nodes => Sighting::Fact(kind, update),
+            Some(update) = self.failed_pods.next() => Sighting::FailedPod(update),
+            Some(update) = self.pods.next() => Sighting::Pod(update),
+        }
+    }
+}
