@@ -1,0 +1,77 @@
+//! The images that the suite needs: from a registry where there is one, and else built here.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use lsmos_e2e::{KUBERNETES_VERSION, build_static, in_repository, output_of, tool};
+
+pub const LSMOS: &str = "lsmos-e2e/lsmos:suite";
+/// Has `sleep`.
+pub const WORKLOAD: &str = "lsmos-e2e/workload:suite";
+
+pub struct Images {
+    pub node: String,
+    pub is_home_made: bool,
+}
+
+pub fn docker(arguments: &[&str]) -> Result<String> {
+    output_of(Command::new("docker").args(arguments))
+}
+
+impl Images {
+    pub fn prepare() -> Result<Self> {
+        docker(&["info"]).context("the kind suite needs Docker")?;
+        let official = format!("docker.io/kindest/node:{KUBERNETES_VERSION}");
+        let is_home_made = env::var_os("LSMOS_KIND_OFFLINE").is_some()
+            || docker(&["manifest", "inspect", &official]).is_err();
+        let node = if is_home_made {
+            package_lsmos()?;
+            build_node()?
+        } else {
+            docker(&["build", "--tag", LSMOS, &in_repository("").to_string_lossy()])?;
+            docker(&["pull", "docker.io/library/busybox:1.37"])?;
+            docker(&["tag", "docker.io/library/busybox:1.37", WORKLOAD])?;
+            docker(&["pull", &official])?;
+            official
+        };
+
+        let facts = docker(&["image", "inspect", "--format={{.Size}} {{.Config.User}}", LSMOS])?;
+        let (size, user) = facts.trim().split_once(' ').context("no user")?;
+        println!("The image takes {:.1} MB", size.parse::<f64>()? / 1e6);
+        ensure!(size.parse::<u64>()? < 25_000_000 && user == "65532:65532", "the image is {facts}");
+        Ok(Self { node, is_home_made })
+    }
+}
+
+/// The Dockerfile's last stage, on a binary built outside it.
+fn package_lsmos() -> Result<()> {
+    let context = tempfile::tempdir()?;
+    fs::copy(build_static()?, context.path().join("lsmos"))?;
+    let dockerfile = fs::read_to_string(in_repository("Dockerfile"))?;
+    let last_stage = &dockerfile[dockerfile.rfind("\nFROM ").context("no last stage")?..];
+    let dockerfile = format!("FROM scratch AS build\nCOPY lsmos /lsmos{last_stage}");
+    fs::write(context.path().join("Dockerfile"), dockerfile)?;
+    docker(&["build", "--tag", LSMOS, &context.path().to_string_lossy()]).map(drop)
+}
+
+/// Its tag follows its sources, so it is built again only when they change.
+fn build_node() -> Result<String> {
+    let mut sources = DefaultHasher::new();
+    for file in ["build-node-image", "entrypoint", "containerd.toml", "patches/etcd+json.yaml"] {
+        fs::read(in_repository("e2e/kind").join(file))?.hash(&mut sources);
+    }
+    let tag = format!("lsmos-e2e/node:{KUBERNETES_VERSION}-{:x}", sources.finish());
+    if docker(&["image", "inspect", &tag, WORKLOAD]).is_err() {
+        println!("No registry is in reach, so the node image is built from packages");
+        let programs = tempfile::tempdir()?;
+        let servers = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+        for name in servers.into_iter().chain(["kubeadm", "kubectl", "kubelet"]) {
+            std::os::unix::fs::symlink(tool(name)?, programs.path().join(name))?;
+        }
+        let mut script = Command::new(in_repository("e2e/kind/build-node-image"));
+        output_of(script.args([&tag, WORKLOAD, KUBERNETES_VERSION]).arg(programs.path()))?;
+    }
+    Ok(tag)
+}
