@@ -75,6 +75,8 @@ pub struct Volume {
     pub labels: Labels,
     /// A node must match one of these.
     pub node_terms: Option<Box<[NodeTerm]>>,
+    /// For an in-tree volume: its plugin, and the terms that hold on a node that has migrated that.
+    pub translated: Option<(&'static str, Box<[NodeTerm]>)>,
     /// The key and the UID, which may be empty, of the claim that it is meant for.
     pub claim: Option<(Text, Text)>,
     pub is_available: bool,
@@ -96,6 +98,8 @@ pub struct StorageClass {
 pub struct CsiNode {
     /// The most volumes of each driver.
     pub limits: Box<[(Text, usize)]>,
+    /// The in-tree plugins that the node leaves to their CSI drivers.
+    pub migrated: Box<[&'static str]>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::dice::{Dice, NODES, ZONE};
 use crate::objects::{With, object};
 
+const OLD_ZONE: &str = "failure-domain.beta.kubernetes.io/zone";
 const STORAGE: &str = "storage.k8s.io/v1";
 const DRIVERS: [&str; 2] = ["disk.example.com", "ebs.csi.aws.com"];
 const CLAIMS: usize = 16;
@@ -45,7 +46,13 @@ impl Dice {
         }
         for node in (0..NODES).map(|nth| format!("n{nth}")) {
             let drivers = DRIVERS.map(|name| json!({"name": name, "nodeID": node, "allocatable": self.maybe(2, |dice| json!({"count": dice.0.u32(..3)}))}));
-            objects.push(object(STORAGE, "CSINode", &node, json!({"spec": {"drivers": drivers}})));
+            let migrated = self.pick(&[
+                "",
+                "kubernetes.io/aws-ebs,kubernetes.io/cinder",
+                "kubernetes.io/aws-ebs",
+            ]);
+            let csi = object(STORAGE, "CSINode", &node, json!({"spec": {"drivers": drivers}}));
+            objects.push(csi.annotated("storage.alpha.kubernetes.io/migrated-plugins", migrated));
         }
         (0..CLAIMS).for_each(|nth| objects.extend(self.claim(&format!("c{nth}"))));
         for nth in 0..FREE_VOLUMES {
@@ -91,22 +98,19 @@ impl Dice {
     }
 
     fn volume(&mut self, name: &str) -> Value {
-        let source = match self.one_in(6) {
+        let source = match self.one_in(3) {
             true => json!({"awsElasticBlockStore": {"volumeID": format!("vol-{name}")}}),
             false => json!({"csi": {"driver": DRIVERS[0], "volumeHandle": name}}),
         };
         let mut labels = self.labels(&[("speed", "fast")]);
-        // Upstream would translate the zones of an in-tree volume, to labels that these nodes lack.
-        let is_zoned = source["csi"].is_object();
-        if is_zoned && self.one_in(3) {
-            labels[self.pick(&[ZONE, "failure-domain.beta.kubernetes.io/zone"])] =
-                json!(self.pick(&["a", "b__c", "a__b"]));
+        if self.one_in(3) {
+            labels[self.pick(&[ZONE, OLD_ZONE])] = json!(self.pick(&["a", "b__c", "a__b"]));
         }
-        let affinity = if is_zoned {
-            self.maybe(2, |dice| json!({"required": dice.node_terms()}))
-        } else {
-            Value::Null
-        };
+        let old = json!([{"key": OLD_ZONE, "operator": "In", "values": [self.zone()]}]);
+        let affinity = self.maybe(2, |dice| match dice.one_in(5) {
+            true => json!({"required": {"nodeSelectorTerms": [{"matchExpressions": old}]}}),
+            false => json!({"required": dice.node_terms()}),
+        });
         let spec = json!({"capacity": {"storage": "9Gi"}, "nodeAffinity": affinity})
             .with(source)
             .with(self.access_and_mode());

@@ -53,7 +53,14 @@ impl Dice {
     fn node(&mut self, name: &str) -> Value {
         let (zone, rack, rank) =
             (self.zone(), self.pick(&["r1", "r2"]), self.pick(&["1", "3", "5", "x"]));
-        let labels = self.labels(&[(ZONE, zone), ("rack", rack), ("rank", rank), ("disk", "ssd")]);
+        let drivers_zone = ("topology.ebs.csi.aws.com/zone", self.zone());
+        let labels = self.labels(&[
+            (ZONE, zone),
+            drivers_zone,
+            ("rack", rack),
+            ("rank", rank),
+            ("disk", "ssd"),
+        ]);
         let taint = |dice: &mut Self| {
             let effect = dice.pick(&["NoSchedule", "NoExecute", "PreferNoSchedule"]);
             json!([{"key": "team", "value": dice.pick(&["web", "db"]), "effect": effect}])

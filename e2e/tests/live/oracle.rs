@@ -1,5 +1,9 @@
 //! lsmos beside the real kube-scheduler, on the same pods.
 
+use std::collections::BTreeSet;
+
+use lsmos_e2e::objects::{object, priority_class};
+
 use super::*;
 
 #[test]
@@ -64,5 +68,74 @@ fn random_clusters_give_the_same_feasible_nodes_and_reasons() -> Result<()> {
     assert!(report.mismatches.is_empty(), "{report}");
     let discerning = report.coverage.values().filter(|[_, another_fitted]| *another_fitted > 0);
     assert!(discerning.count() >= 20, "some rule was never put to the test:\n{report}");
+    Ok(())
+}
+
+/// Four nodes full of pods, a disruption budget, and a pod that only these nodes admit.
+fn preemption_case(seed: usize) -> Vec<Value> {
+    let (mut dice, case) = (fastrand::Rng::with_seed(seed as u64), format!("c{seed}"));
+    let selector = json!({"matchLabels": {"guarded": case}});
+    let budget = json!({
+        "spec": {"selector": selector, "maxUnavailable": 1},
+        "status": {"disruptionsAllowed": dice.u32(..2)},
+    });
+    let mut objects =
+        vec![object("policy/v1", "PodDisruptionBudget", &format!("default/{case}"), budget)];
+    // No two start together, since upstream breaks a tie at random.
+    let mut starts: Vec<u32> = (0..60).collect();
+    dice.shuffle(&mut starts);
+    for name in (0..4).map(|nth| format!("{case}-n{nth}")) {
+        objects.push(node(&name, "8", "64Gi").labelled("case", &case));
+        let mut room = 8;
+        while room > 0 {
+            let cpu = dice.u32(1..=room.min(3));
+            room -= cpu;
+            let class = format!("p{}", dice.u32(..4));
+            let start = format!("2027-01-01T00:00:{:02}Z", starts.pop().expect("at most 32 pods"));
+            let pod = pod(&format!("{name}-{room}"), &cpu.to_string(), "1Gi")
+                .with_spec(json!({"nodeName": name, "priorityClassName": class}))
+                .with(json!({"status": {"startTime": start}}));
+            objects.push(pod.labelled("guarded", if dice.u32(..3) == 0 { &case } else { "no" }));
+        }
+    }
+    let spec = json!({"priorityClassName": "p3", "nodeSelector": {"case": case}});
+    objects.push(pod(&case, &dice.u32(1..6).to_string(), "1Gi").with_spec(spec));
+    objects
+}
+
+#[test]
+fn random_preemptions_take_the_same_node_and_victims() -> Result<()> {
+    const CASES: usize = 60;
+    let classes: Vec<_> = (0..4).map(|value| priority_class(&format!("p{value}"), value)).collect();
+    let plane = cluster(&classes)?;
+    let api = &plane.api;
+    for object in (0..CASES).flat_map(preemption_case) {
+        api.create_with_status(&object)?;
+    }
+    let ours =
+        (0..CASES).map(|seed| Ok(explain(&plane, &format!("c{seed}"))?["preemption"].take()));
+    let ours = ours.collect::<Result<Vec<_>>>()?;
+    assert!(ours.iter().filter(|it| it["victims"][1].is_string()).count() > CASES / 4);
+
+    let _oracle = plane.start_kube_scheduler(json!({"profiles": [{"schedulerName": "lsmos"}]}))?;
+    for (seed, ours) in ours.into_iter().enumerate() {
+        api.why_pending(&format!("c{seed}"), "Unschedulable")?;
+        let node = api.pod(&format!("c{seed}"))?["status"]["nominatedNodeName"].take();
+        assert_eq!(ours["node"], node, "seed {seed}");
+        let Some(node) = node.as_str() else { continue };
+        let ours: BTreeSet<String> = serde_json::from_value(ours["victims"].clone())?;
+        // With no kubelet, the victims stay, terminating.
+        let theirs = wait_for("the victims", || {
+            let pods = api.list(&format!(
+                "/api/v1/pods?resourceVersion=0&fieldSelector=spec.nodeName%3D{node}"
+            ))?;
+            let leaving =
+                pods.iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_string());
+            let names = leaving
+                .filter_map(|pod| Some(format!("default/{}", pod["metadata"]["name"].as_str()?)));
+            Ok(Some(names.collect::<BTreeSet<_>>()).filter(|names| names.len() >= ours.len()))
+        })?;
+        assert_eq!(ours, theirs, "seed {seed}");
+    }
     Ok(())
 }

@@ -4,6 +4,7 @@
 
 mod annotations;
 mod blame;
+mod migration;
 mod node;
 pub(super) mod peers;
 mod pod;

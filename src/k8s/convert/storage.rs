@@ -2,22 +2,14 @@
 
 use compact_str::format_compact;
 
+use super::migration::{self, MIGRATIONS};
 use super::{non_empty, selector};
 use crate::k8s::wire::storage::{self as wire, DiskSource, PodVolume, StorageSpec};
-use crate::k8s::wire::{Meta, Quantities};
+use crate::k8s::wire::{Meta, NodeSelectorTerm, Quantities};
 use crate::model::{
-    Attachment, Capacity, Claim, CsiDriver, CsiNode, Disk, DiskLock, LabelSelector, Mount,
+    Attachment, Capacity, Claim, CsiDriver, CsiNode, Disk, DiskLock, LabelSelector, Labels, Mount,
     NodeTerm, Requirement, StorageClass, Test, Text, Traits, Volume,
 };
-
-/// The in-tree plugins whose disks count against a CSI driver's limit, each with that driver.
-const MIGRATED: [(&str, &str); 5] = [
-    ("kubernetes.io/aws-ebs", "ebs.csi.aws.com"),
-    ("kubernetes.io/azure-disk", "disk.csi.azure.com"),
-    ("kubernetes.io/cinder", "cinder.csi.openstack.org"),
-    ("kubernetes.io/gce-pd", "pd.csi.storage.gke.io"),
-    ("kubernetes.io/portworx-volume", "pxd.portworx.com"),
-];
 
 /// `None` for a volume that every node can have.
 pub fn mount(pod: &Meta, volume: &PodVolume) -> Option<Mount> {
@@ -47,9 +39,13 @@ fn in_tree_disk(volume: &PodVolume) -> Option<Disk> {
         portworx_volume,
         ..
     } = volume;
-    let mut sources = [ebs, azure_disk, cinder, gce, portworx_volume].into_iter().zip(MIGRATED);
-    sources.find_map(|(source, (_, driver))| {
-        Some(Disk { driver: driver.into(), handle: source.as_ref()?.id.clone(), is_in_tree: true })
+    let mut sources = [ebs, azure_disk, cinder, gce, portworx_volume].into_iter().zip(MIGRATIONS);
+    sources.find_map(|(source, migration)| {
+        Some(Disk {
+            driver: migration.driver.into(),
+            handle: source.as_ref()?.id.clone(),
+            is_in_tree: true,
+        })
     })
 }
 
@@ -107,20 +103,32 @@ pub fn claim(wire::Claim { metadata, spec, status }: wire::Claim) -> Option<Clai
 
 pub fn volume(wire::Volume { metadata, spec, status }: wire::Volume) -> Option<Volume> {
     let csi = spec.csi.map(|csi| Disk { driver: csi.driver, handle: csi.id, is_in_tree: false });
-    // Upstream matches a volume's terms against a node's labels alone.
-    let by_labels =
-        |term| NodeTerm { labels: selector::node_term(term).labels, ..NodeTerm::default() };
-    let terms =
-        spec.node_affinity.required.map(|required| required.node_selector_terms.into_iter());
+    let disk = csi.or_else(|| in_tree_disk(&spec.in_tree));
+    let traits = traits(&metadata, &spec.shared, &spec.capacity);
+    let labels: Labels = metadata.labels.0.into_iter().collect();
+    let terms = spec.node_affinity.required.map(|required| required.node_selector_terms);
+    let translate = |disk: &Disk| {
+        let migration = MIGRATIONS.iter().find(|it| disk.is_in_tree && it.driver == disk.driver)?;
+        let terms =
+            migration::translate(terms.clone().unwrap_or_default(), &labels, migration.zone_key?);
+        (!terms.is_empty()).then(|| (migration.plugin, by_labels(terms)))
+    };
     Some(Volume {
-        traits: traits(&metadata, &spec.shared, &spec.capacity),
-        node_terms: terms.map(|terms| terms.map(by_labels).collect()),
+        traits,
+        translated: disk.as_ref().and_then(translate),
+        node_terms: terms.map(by_labels),
         claim: spec.claim_ref.map(|claim| (claim.key(), claim.uid)),
         is_available: status.phase == "Available",
         terminating: metadata.deletion_timestamp.is_some(),
-        disk: csi.or_else(|| in_tree_disk(&spec.in_tree)),
-        labels: metadata.labels.0.into_iter().collect(),
+        disk,
+        labels,
     })
+}
+
+/// Upstream matches a volume's terms against a node's labels alone.
+fn by_labels(terms: Vec<NodeSelectorTerm>) -> Box<[NodeTerm]> {
+    let labels = terms.into_iter().map(|term| selector::node_term(term).labels);
+    labels.map(|labels| NodeTerm { labels, ..NodeTerm::default() }).collect()
 }
 
 pub fn class(class: wire::StorageClass) -> Option<StorageClass> {
@@ -132,12 +140,12 @@ pub fn class(class: wire::StorageClass) -> Option<StorageClass> {
         let labels = LabelSelector(requirements.collect());
         (!labels.0.is_empty()).then(|| NodeTerm { labels, ..NodeTerm::default() })
     };
-    let migrated = MIGRATED.into_iter().find(|(plugin, _)| *plugin == class.provisioner);
+    let migrated = MIGRATIONS.iter().find(|it| it.plugin == class.provisioner);
     let topologies = Some(class.allowed_topologies).filter(|terms| !terms.is_empty());
     Some(StorageClass {
         waits_for_consumer: class.volume_binding_mode == "WaitForFirstConsumer",
         topologies: topologies.map(|terms| terms.into_iter().filter_map(term).collect()),
-        driver: migrated.map_or(class.provisioner.clone(), |(_, driver)| driver.into()),
+        driver: migrated.map_or(class.provisioner.clone(), |it| it.driver.into()),
         provisioner: class.provisioner,
     })
 }
@@ -146,7 +154,11 @@ pub fn csi_node(node: wire::CsiNode) -> Option<CsiNode> {
     let drivers = node.spec.drivers.into_iter().flatten();
     let limits: Box<[_]> =
         drivers.filter_map(|driver| Some((driver.name, driver.allocatable.count?))).collect();
-    (!limits.is_empty()).then_some(CsiNode { limits })
+    let listed = node.metadata.annotations.migrated_plugins.unwrap_or_default().0;
+    let plugins = MIGRATIONS.iter().filter(|it| it.zone_key.is_some()).map(|it| it.plugin);
+    let migrated: Box<[_]> =
+        plugins.filter(|plugin| listed.split(',').any(|it| it == *plugin)).collect();
+    (!limits.is_empty() || !migrated.is_empty()).then_some(CsiNode { limits, migrated })
 }
 
 pub fn csi_driver(driver: wire::CsiDriver) -> Option<CsiDriver> {

@@ -83,6 +83,8 @@ pub struct Annotations {
     pub selected_node: Option<Loose>,
     #[serde(rename = "volume.beta.kubernetes.io/storage-class")]
     pub storage_class: Option<Loose>,
+    #[serde(rename = "storage.alpha.kubernetes.io/migrated-plugins")]
+    pub migrated_plugins: Option<Loose>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

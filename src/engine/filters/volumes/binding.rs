@@ -71,7 +71,7 @@ impl<'a> Binding<'a> {
                     Rejection::VolumeAffinity,
                     key,
                     &mut nodes,
-                    &cluster.matching_any(volume.node_terms.as_deref()),
+                    &super::zones::in_reach(cluster, volume),
                 ),
                 None => self.demand(Rejection::VolumeGone, key, &mut nodes, &cluster.no_nodes()),
             }

@@ -49,7 +49,7 @@ impl VolumePlan {
         if let Some(bound) = claim.volume.as_ref().filter(|_| claim.is_bound) {
             // The volume comes by another watch, and may be a moment behind.
             let Some(volume) = facts.get::<Volume>(bound) else { return Ok(false) };
-            let reaches = cluster.matching_any(volume.node_terms.as_deref())[node];
+            let reaches = super::zones::in_reach(cluster, volume)[node];
             return reaches.then_some(true).ok_or_else(|| {
                 format!("claim {key} got volume {bound}, which {name} cannot reach")
             });

@@ -1,8 +1,21 @@
-//! The zone and region labels of a bound volume.
+//! Where a bound volume is, by its node affinity and by its zone and region labels.
 
 use crate::engine::cluster::{Cluster, NodeSet};
 use crate::model::cloud::{REGION_KEYS, ZONE_KEYS};
-use crate::model::{Test, Volume};
+use crate::model::{CsiNode, Test, Volume};
+
+pub fn in_reach(cluster: &Cluster, volume: &Volume) -> NodeSet {
+    let mut nodes = cluster.matching_any(volume.node_terms.as_deref());
+    if let Some((plugin, terms)) = &volume.translated {
+        let translated = cluster.matching_any(Some(terms));
+        let migrated =
+            cluster.facts.all::<CsiNode>().filter(|(_, it)| it.migrated.contains(plugin));
+        for node in migrated.filter_map(|(name, _)| cluster.find(name)) {
+            nodes.set(node, translated[node]);
+        }
+    }
+    nodes
+}
 
 pub fn outside(cluster: &Cluster, volume: &Volume) -> NodeSet {
     let mut outside = cluster.no_nodes();
