@@ -85,7 +85,10 @@ impl View {
             Sighting::Fact(kind, update) => self.on_fact(kind, update)?,
             Sighting::Pod(update) => self.on_pod(update)?,
             Sighting::FailedPod(Update::Put(wire::FailedPod(pod))) => self.on_failed_pod(pod),
-            // The watch of live pods reports whatever goes wrong with this one.
+            // The watch of live pods reports any other failure.
+            Sighting::FailedPod(Update::Failed(failure)) if failure.code >= Some(500) => {
+                failure.log()
+            }
             Sighting::FailedPod(_) => {}
         }
         Ok(None)

@@ -153,9 +153,11 @@ impl Watcher {
 
     fn watch_call<T: Object>(version: &str) -> Call {
         let seconds = WATCH_TIME.as_secs().to_string();
+        // From version 0, bookmarks would make it a streaming list, which an older etcd cannot serve.
+        let bookmarks = if version == "0" { "false" } else { "true" };
         let query = [
             ("watch", "true"),
-            ("allowWatchBookmarks", "true"),
+            ("allowWatchBookmarks", bookmarks),
             ("resourceVersion", version),
             ("timeoutSeconds", &seconds),
         ];
