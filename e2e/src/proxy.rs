@@ -1,4 +1,4 @@
-//! A relay on loopback between lsmos and the API server, which can mistreat a bind or stall a watch.
+//! A relay on loopback between lsmos and the API server, which can mistreat a bind or the reading of pods.
 //!
 //! `kubectl proxy` takes the TLS off, so the relay sees plain HTTP/1.1 and only has to pass bytes.
 
@@ -38,6 +38,7 @@ struct Shared {
     faults: Mutex<VecDeque<Fault>>,
     held: Mutex<Option<Vec<u8>>>,
     stalls_pod_watches: AtomicBool,
+    breaks_pod_reads: AtomicBool,
 }
 
 impl Proxy {
@@ -77,6 +78,11 @@ impl Proxy {
         self.shared.stalls_pod_watches.store(stalled, Ordering::SeqCst);
     }
 
+    /// From now on, a list or watch of pods loses its connection in place of any reply or event.
+    pub fn break_pod_reads(&self) {
+        self.shared.breaks_pod_reads.store(true, Ordering::SeqCst);
+    }
+
     pub fn has_faults_left(&self) -> bool {
         !self.shared.faults.lock().expect("no panic").is_empty()
     }
@@ -105,12 +111,17 @@ impl Shared {
         let mut server = self.connect()?;
         let (from, to) = (server.try_clone()?, client.try_clone()?);
         let is_pod_watch = Arc::new(AtomicBool::new(false));
-        let (shared, may_stall) = (self.clone(), is_pod_watch.clone());
-        thread::spawn(move || shared.relay_replies(from, to, &may_stall));
+        let (shared, watches_pods) = (self.clone(), is_pod_watch.clone());
+        thread::spawn(move || shared.relay_replies(from, to, &watches_pods));
         let (mut request, mut buffer) = (Vec::new(), [0; 1 << 14]);
         while let length @ 1.. = client.read(&mut buffer)? {
             request.extend(&buffer[..length]);
             is_pod_watch.store(request.starts_with(b"GET /api/v1/pods?watch="), Ordering::SeqCst);
+            if request.starts_with(b"GET /api/v1/pods?")
+                && self.breaks_pod_reads.load(Ordering::SeqCst)
+            {
+                break;
+            }
             let is_bind = String::from_utf8_lossy(&request)
                 .lines()
                 .next()
@@ -141,12 +152,16 @@ impl Shared {
         &self,
         mut from: TcpStream,
         mut to: TcpStream,
-        may_stall: &AtomicBool,
+        is_pod_watch: &AtomicBool,
     ) -> io::Result<()> {
         let mut buffer = [0; 1 << 14];
         while let length @ 1.. = from.read(&mut buffer)? {
-            while [may_stall, &self.stalls_pod_watches].iter().all(|it| it.load(Ordering::SeqCst)) {
+            let holds = |fault| [is_pod_watch, fault].iter().all(|it| it.load(Ordering::SeqCst));
+            while holds(&self.stalls_pod_watches) {
                 thread::sleep(std::time::Duration::from_millis(10));
+            }
+            if holds(&self.breaks_pod_reads) {
+                break;
             }
             to.write_all(&buffer[..length])?;
         }

@@ -2,6 +2,7 @@
 //!
 //! Invariant: no answer leaves a pod without a node that kube-scheduler has offered it.
 
+mod capped;
 mod notices;
 mod picks;
 mod protocol;

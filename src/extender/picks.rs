@@ -60,7 +60,7 @@ impl Picks {
             pod.uid = pod.to_string().into();
         }
         let Attempt { pod, node, decision, .. } = engine.pick_among(Timestamp::now(), pod, &known);
-        let Some(node) = node else { return judgement };
+        let Some(node) = node else { return Judgement::abstaining(offered) };
         judgement.winner = offered.iter().position(|Name(name)| *name == *node);
 
         let why = engine.policies().account_for(&pod, &decision);

@@ -1,24 +1,19 @@
 //! What kube-scheduler sends an extender, and what it takes back (`extender/v1/types.go`).
-//!
-//! Invariant: a request decodes into at most a few times its own size.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::fmt;
 
 use anyhow::{Context, Result, ensure};
-use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::capped::{Capped, CappedMap};
 use crate::k8s::wire::{self, Encoding};
 use crate::model::Text;
 
 /// 5,000 whole nodes, each with 50 images and its managed fields, come to about 100 MiB.
 pub const LONGEST_BODY: usize = 256 << 20;
-/// etcd stores at most 1.5 MiB by default.
-const LONGEST_POD: usize = 8 << 20;
-const MOST_NODES: usize = 500_000;
+/// The API server takes at most 3 MiB.
+const LONGEST_POD: usize = 4 << 20;
 
 /// The highest score that the protocol allows.
 pub const TOP_SCORE: u8 = 10;
@@ -111,8 +106,8 @@ pub struct HostScore<'a> {
 pub struct Preemptions {
     /// An answer in this form would be ignored.
     #[serde(skip_serializing)]
-    node_name_to_victims: Option<BTreeMap<Text, Victims>>,
-    node_name_to_meta_victims: Option<BTreeMap<Text, Victims>>,
+    node_name_to_victims: Option<CappedMap<Victims>>,
+    node_name_to_meta_victims: Option<CappedMap<Victims>>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -152,12 +147,12 @@ impl TryFrom<EitherVictim> for Victim {
 }
 
 impl Preemptions {
-    pub fn by_node(self) -> Result<BTreeMap<Text, Victims>> {
+    pub fn by_node(self) -> Result<CappedMap<Victims>> {
         let either = self.node_name_to_meta_victims.or(self.node_name_to_victims);
         either.context("there is neither NodeNameToMetaVictims nor NodeNameToVictims")
     }
 
-    pub fn of(by_node: BTreeMap<Text, Victims>) -> Self {
+    pub fn of(by_node: CappedMap<Victims>) -> Self {
         Self { node_name_to_victims: None, node_name_to_meta_victims: Some(by_node) }
     }
 }
@@ -176,32 +171,4 @@ pub struct BindRequest {
 pub struct BindResult {
     #[serde(rename = "Error", skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-}
-
-/// A list of nodes that is refused as soon as it is too long.
-#[derive(Serialize)]
-struct Capped<T>(Vec<T>);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Capped<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self(Vec::new()))
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Capped<T> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "a list of up to {MOST_NODES} nodes")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
-        while let Some(item) = items.next_element()? {
-            if self.0.len() == MOST_NODES {
-                return Err(A::Error::custom(format!("there are over {MOST_NODES} nodes")));
-            }
-            self.0.push(item);
-        }
-        Ok(self)
-    }
 }

@@ -57,19 +57,19 @@ impl Extender {
 
     pub fn preempt(&self, body: &[u8]) -> Result<String> {
         let mut by_node = from_slice::<Preemptions>(body)?.by_node()?;
-        let proposals = by_node.iter().map(|(node, victims)| Proposal {
+        let proposals = by_node.0.iter().map(|(node, victims)| Proposal {
             node,
             victims: victims.pods.iter().flatten().map(|victim| &*victim.uid).collect(),
             broken_budgets: victims.broken_budgets,
         });
         let proposals: Vec<_> = proposals.collect();
         if let Some(best) = self.state.borrow().view.engine.choose_proposal(&proposals) {
-            by_node.retain(|node, _| *node == best);
+            by_node.0.retain(|node, _| *node == best);
         }
         Ok(to_string(&Preemptions::of(by_node))?)
     }
 
-    /// One try, like kube-scheduler's own bind: it holds the pod's room, and so deals with a failure.
+    /// kube-scheduler holds the pod's room, so a bind whose outcome is unknown is its to settle.
     pub async fn bind(&self, body: &[u8]) -> Result<String> {
         let BindRequest { pod_name: name, pod_namespace: namespace, pod_uid: uid, node } =
             from_slice(body)?;

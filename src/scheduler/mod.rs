@@ -13,6 +13,7 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::stream::{self, StreamExt};
 use prometheus_client::registry::Registry;
+use tokio::sync::watch;
 use tokio::time::{MissedTickBehavior, interval, sleep};
 use tracing::{info, warn};
 
@@ -53,10 +54,13 @@ pub async fn run(options: Options) -> Result<()> {
         other => other?,
     }
 
+    // A copy that cannot see the cluster leaves the Lease to one that can.
+    let is_fit = watch::Sender::new(false);
     let (mut lease, mut standings) = (None, stream::pending().boxed_local());
     if options.elect && !options.dry_run {
         let campaign = Campaign::open(&mut api, options.lease_namespace, &name).await?;
-        (lease, standings) = (Some(campaign.lease().clone()), campaign.standings());
+        (lease, standings) =
+            (Some(campaign.lease().clone()), campaign.standings(is_fit.subscribe()));
     }
     let mut watches = Watches::new(&api);
     let mut scheduler = Scheduler::new(api, view, metrics, options.dry_run);
@@ -69,7 +73,7 @@ pub async fn run(options: Options) -> Result<()> {
         tokio::select! {
             biased;
             () = stop.requested() => break,
-            Some(standing) = standings.next(), if scheduler.wants_lease() => scheduler.on_standing(standing?),
+            Some(standing) = standings.next() => scheduler.on_standing(standing?),
             _ = each_second.tick() => {
                 scheduler.each_second();
                 if scheduler.cannot_catch_up() {
@@ -80,6 +84,8 @@ pub async fn run(options: Options) -> Result<()> {
             Some(reply) = scheduler.outbox.next_reply() => scheduler.on_reply(reply),
             () = std::future::ready(()), if has_news => {
                 has_news = scheduler.work();
+                let is_synced = scheduler.is_synced();
+                is_fit.send_if_modified(|is_fit| std::mem::replace(is_fit, is_synced) != is_synced);
                 if has_news {
                     tokio::task::yield_now().await;
                 }

@@ -70,7 +70,12 @@ fn each_missing_permission_is_named_and_the_documented_ones_are_enough() -> Resu
     let line = failure(&["run", "--listen=127.0.0.1:0"], &guest)?;
     assert!(line.starts_with("lsmos: missing permission to create leases: "), "{line}");
 
-    grant(&plane, "create,update", "leases")?;
+    grant(&plane, "create", "leases")?;
+    let line = failure(&["run", "--listen=127.0.0.1:0"], &guest)?;
+    assert!(line.starts_with("lsmos: missing permission to update leases: "), "{line}");
+
+    grant(&plane, "update", "leases")?;
+    plane.api.delete("/apis/coordination.k8s.io/v1/namespaces/default/leases/lsmos")?;
     let lsmos = Lsmos::spawn(&plane, &guest, &[])?.ready()?;
     lsmos.line("missing permission to list schedulingpolicies")?;
     lsmos.line("missing permission to create events.events.k8s.io")?;

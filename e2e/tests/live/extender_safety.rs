@@ -93,7 +93,10 @@ fn malformed_oversized_and_stalled_requests_harm_nothing() -> Result<()> {
     let lsmos = Lsmos::start_extender(&plane, &[])?;
     let deep = format!(r#"{{"Pod":{},"NodeNames":[]}}"#, "[".repeat(100_000));
     let many = json!({"Pod": {}, "NodeNames": vec![""; 500_001]}).to_string();
+    let victims: Value = (0..500_001).map(|nth| (nth.to_string(), json!({"Pods": []}))).collect();
+    let victims = json!({"NodeNameToMetaVictims": victims}).to_string();
     for (verb, body, cause) in [
+        ("/preempt", &*victims, "over 500000 nodes"),
         ("/filter", "", "EOF"),
         ("/filter", r#"{"NodeNames":[]}"#, "missing field `Pod`"),
         ("/filter", r#"{"Pod":null,"NodeNames":[]}"#, "Pod is not an object"),
@@ -136,5 +139,24 @@ fn malformed_oversized_and_stalled_requests_harm_nothing() -> Result<()> {
     let items: Vec<_> = nodes(5000).into_iter().map(heavy).collect();
     let body = format!(r#"{{"Pod":{{}},"Nodes":{{"items":[{}]}}}}"#, items.join(","));
     assert_eq!(lsmos.post("/prioritize", &body)?, (200, r#"[{"Host":"n0","Score":10}]"#.into()));
+    Ok(())
+}
+
+#[test]
+fn an_answer_that_is_never_read_is_dropped() -> Result<()> {
+    let plane = ControlPlane::start()?;
+    let lsmos = Lsmos::start_extender(&plane, &[])?;
+    // A node that lsmos has not seen comes back whole, and this one is more than a socket buffers.
+    let unseen = node("unseen", "1", "1Gi").annotated("padding", &"x".repeat(40 << 20));
+    let body = json!({"Pod": {}, "Nodes": {"items": [unseen]}}).to_string();
+    let mut stream = TcpStream::connect(&lsmos.address)?;
+    write!(stream, "POST /filter HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}", body.len())?;
+    stream.peek(&mut [0])?;
+    // Each of these lasts as long as lsmos's patience.
+    for _ in 0..2 {
+        exchange(&lsmos, "")?;
+    }
+    stream.set_read_timeout(Some(std::time::Duration::from_secs(60)))?;
+    assert!(stream.read_to_end(&mut Vec::new())? < 40 << 20);
     Ok(())
 }

@@ -123,6 +123,10 @@ fn a_leader_frozen_past_its_lease_binds_nothing_more_and_exits() -> Result<()> {
 fn a_leader_that_cannot_renew_pauses_and_resumes_if_nobody_took_over() -> Result<()> {
     let plane = cluster(&nodes(1))?;
     let (api, lsmos) = (&plane.api, leader(&plane)?);
+    wait_until("a renewal", || {
+        let spec = &api.get(LEASE)?["spec"];
+        Ok(spec["renewTime"] != spec["acquireTime"])
+    })?;
     let role = "/apis/rbac.authorization.k8s.io/v1/namespaces/lsmos/roles/scheduler";
     let rules = api.get(role)?["rules"].take();
     api.patch(role, &json!({"rules": []}))?;
@@ -134,6 +138,20 @@ fn a_leader_that_cannot_renew_pauses_and_resumes_if_nobody_took_over() -> Result
     assert_eq!(bound_count(api)?, 0);
     api.patch(role, &json!({"rules": rules}))?;
     api.node_of("web").map(drop)
+}
+
+#[test]
+fn a_leader_that_cannot_see_the_pods_makes_way() -> Result<()> {
+    let plane = cluster(&nodes(1))?;
+    let proxy = Proxy::start(&plane)?;
+    let blind = Lsmos::spawn(&plane, &proxy.kubeconfig, &[])?;
+    blind.line("leading")?;
+    let _standby = Lsmos::start(&plane, &[])?;
+    proxy.break_pod_reads();
+    plane.api.create(&pod("web", "1", "1Gi"))?;
+    plane.api.node_of("web")?;
+    assert_eq!(blind.binds()?, 0.0);
+    Ok(())
 }
 
 #[test]

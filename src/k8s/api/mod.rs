@@ -135,7 +135,7 @@ impl Api {
         loop {
             let mut path = Cow::from(&call.path);
             if let Some(tenure) = self.tenure.as_ref().filter(|_| call.needs_lease) {
-                // The server then gives the call up before a rival could take over.
+                // The server then gives the call up well before a rival could take over.
                 let left =
                     tenure.time_left().ok_or_else(|| Failure::not_leader(&call.permission))?;
                 path = format!("{path}?timeout={}ms", left.as_millis()).into();

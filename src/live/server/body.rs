@@ -1,9 +1,12 @@
 //! Reads request bodies, within a limit for each and one for all together.
 
+use std::sync::Arc;
+
+use bytes::Bytes;
 use http::{Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::plain;
 
@@ -13,13 +16,29 @@ const ALLOWANCE: usize = 1 << 20;
 pub struct Bodies {
     longest: usize,
     /// A permit for each byte.
-    room: Semaphore,
+    room: Arc<Semaphore>,
 }
 
 #[derive(Default)]
-pub struct Body<'a> {
+pub struct Body {
     pub bytes: Vec<u8>,
-    room: Option<SemaphorePermit<'a>>,
+    room: Option<OwnedSemaphorePermit>,
+}
+
+impl Body {
+    /// An answer can be as long as its request, so it keeps that room, and `token`, until it is sent.
+    pub fn exchange_for(self, answer: String, token: Arc<()>) -> Bytes {
+        struct Unsent {
+            answer: String,
+            _held: (Option<OwnedSemaphorePermit>, Arc<()>),
+        }
+        impl AsRef<[u8]> for Unsent {
+            fn as_ref(&self) -> &[u8] {
+                self.answer.as_bytes()
+            }
+        }
+        Bytes::from_owner(Unsent { answer, _held: (self.room, token) })
+    }
 }
 
 pub enum Refusal {
@@ -30,10 +49,10 @@ pub enum Refusal {
 
 impl Bodies {
     pub fn new(longest: usize) -> Self {
-        Self { longest, room: Semaphore::new(longest) }
+        Self { longest, room: Semaphore::new(longest).into() }
     }
 
-    pub async fn read(&self, mut incoming: Incoming) -> Result<Body<'_>, Refusal> {
+    pub async fn read(&self, mut incoming: Incoming) -> Result<Body, Refusal> {
         let declared = incoming.size_hint().lower();
         if declared > self.longest as u64 {
             return Err(Refusal::TooLong(self.longest));
@@ -48,7 +67,8 @@ impl Bodies {
                 return Err(Refusal::TooLong(self.longest));
             }
             let excess = length.saturating_sub(ALLOWANCE).min(data.len());
-            let more = self.room.try_acquire_many(excess as u32).map_err(|_| Refusal::Crowded)?;
+            let more = self.room.clone().try_acquire_many_owned(excess as u32);
+            let more = more.map_err(|_| Refusal::Crowded)?;
             match &mut body.room {
                 Some(room) => room.merge(more),
                 None => body.room = Some(more),

@@ -1,9 +1,9 @@
 //! An HTTP/1.1 server that no client can tie up or fill.
 
 mod body;
+mod patience;
 mod tls;
 
-use std::cell::Cell;
 use std::convert::Infallible;
 use std::fmt::Display;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use http::{Request, Response, StatusCode};
+use http_body_util::Full;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -21,33 +22,21 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::{RwLock, Semaphore};
 use tokio::task::spawn_local;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 use tokio_util::io::InspectReader;
 
 pub use tls::{Tls, TlsFiles};
 
-use body::Bodies;
+use body::{Bodies, Body};
+use patience::Patience;
 
 const MOST_CONNECTIONS: usize = 512;
-/// For a whole request to arrive. kube-scheduler gives up after as long, by default.
-const RECEIVING: Duration = Duration::from_secs(5);
-/// Longer than Go's client keeps an idle connection, so that we never close one under a request.
-/// It is cut short when others are waiting for a place.
-const IDLING: Duration = Duration::from_secs(120);
 
 pub struct Server {
     listener: TcpListener,
     tls: Option<Tls>,
     /// Without them, each connection serves one request.
     bodies: Option<Bodies>,
-}
-
-/// What a connection is waiting for, and since when.
-#[derive(Clone, Copy)]
-enum Phase {
-    Receiving(Instant),
-    Answering,
-    Idle(Instant),
 }
 
 impl Server {
@@ -91,20 +80,20 @@ impl Server {
                 let _ = stream.set_nodelay(true);
                 let (site, acceptor) = (site.clone(), tls.as_mut().map(Tls::acceptor));
                 spawn_local(async move {
-                    let phase = Cell::new(Phase::Receiving(Instant::now()));
+                    let patience = Patience::new();
                     let conversation = async {
                         let Some(acceptor) = acceptor else {
-                            return site.serve(stream, &phase).await;
+                            return site.serve(stream, &patience).await;
                         };
                         match acceptor.accept(stream).await {
-                            Ok(stream) => site.serve(stream, &phase).await,
+                            Ok(stream) => site.serve(stream, &patience).await,
                             Err(error) => tracing::debug!("refused a TLS connection: {error}"),
                         }
                     };
                     tokio::select! {
                         biased;
                         () = conversation => {}
-                        () = until_stalled(&phase, place.semaphore()) => {}
+                        () = patience.run_out(|| place.semaphore().available_permits() == 0) => {}
                     }
                     drop(place);
                 });
@@ -131,47 +120,31 @@ struct Site<F> {
 }
 
 impl<F: AsyncFn(&Parts, &[u8]) -> Response<String>> Site<F> {
-    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin, phase: &Cell<Phase>) {
-        let receive = move || {
-            if matches!(phase.get(), Phase::Idle(_)) {
-                phase.set(Phase::Receiving(Instant::now()));
-            }
-        };
-        let stream = InspectReader::new(stream, |_| receive());
+    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin, patience: &Patience) {
+        let stream = InspectReader::new(stream, |_| patience.receiving());
         let service = service_fn(move |request: Request<_>| async move {
             // Its head may have been read together with the request before.
-            receive();
+            patience.receiving();
             let (head, body) = request.into_parts();
             let body = match &self.bodies {
                 Some(bodies) => bodies.read(body).await,
-                None => Ok(body::Body::default()),
+                None => Ok(Body::default()),
             };
-            let response = match body {
+            let (response, body) = match body {
                 Ok(body) => {
-                    phase.set(Phase::Answering);
+                    patience.answering();
                     let _turn = self.answering.read().await;
-                    (self.answer)(&head, &body.bytes).await
+                    ((self.answer)(&head, &body.bytes).await, body)
                 }
-                Err(refusal) => refusal.into(),
+                Err(refusal) => (refusal.into(), Body::default()),
             };
-            phase.set(Phase::Idle(Instant::now()));
-            Ok::<_, Infallible>(response)
+            let token = patience.answered();
+            Ok::<_, Infallible>(response.map(|text| Full::new(body.exchange_for(text, token))))
         });
         let mut http = http1::Builder::new();
-        http.keep_alive(self.bodies.is_some());
+        // Without `writev`, hyper would copy an answer, and drop ours before it was sent.
+        http.keep_alive(self.bodies.is_some()).writev(true);
         let _ = http.serve_connection(TokioIo::new(stream), service).await;
-    }
-}
-
-async fn until_stalled(phase: &Cell<Phase>, places: &Semaphore) {
-    loop {
-        sleep(Duration::from_millis(500)).await;
-        let idling = if places.available_permits() == 0 { RECEIVING } else { IDLING };
-        match phase.get() {
-            Phase::Receiving(since) if since.elapsed() >= RECEIVING => return,
-            Phase::Idle(since) if since.elapsed() >= idling => return,
-            _ => {}
-        }
     }
 }
 

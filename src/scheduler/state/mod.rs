@@ -55,9 +55,8 @@ impl Scheduler {
         self.view.is_synced() && self.handover.is_none() && self.outbox.is_leader()
     }
 
-    /// A copy that could not schedule yet leaves the Lease to one that can.
-    pub fn wants_lease(&self) -> bool {
-        self.view.is_synced() || self.outbox.is_leader()
+    pub fn is_synced(&self) -> bool {
+        self.view.is_synced()
     }
 
     pub fn each_second(&mut self) {

@@ -1,7 +1,7 @@
 //! Leader election.
 //!
-//! Invariant: a leader sends no bind later than 10 seconds after it began its last good renewal, and
-//! a rival takes over no sooner than 15 seconds after it saw that renewal. Each uses its own clock.
+//! Invariant: a leader's binds end at most 10 seconds after it began its last good renewal, and a rival
+//! takes over no sooner than 15 seconds after it saw that renewal. Each uses its own clock.
 
 mod record;
 
@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use futures_util::stream::{self, LocalBoxStream, StreamExt};
 use k8s_openapi::api::coordination::v1::Lease as Record;
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 use tracing::info;
 
@@ -23,6 +24,8 @@ use record::{duration_of, holder_of};
 const DURATION: Duration = Duration::from_secs(15);
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RENEW_PAUSE: Duration = Duration::from_secs(2);
+/// No bind is begun with less time than this.
+const SHORTEST_CALL: Duration = Duration::from_secs(1);
 /// Between a standby's looks, and after a failure.
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
@@ -31,10 +34,10 @@ const RETRY_PAUSE: Duration = Duration::from_millis(250);
 pub(super) struct Tenure(Arc<Mutex<Option<Instant>>>);
 
 impl Tenure {
-    /// Until a rival could take over. `None` if we may not bind.
+    /// For a call that begins now. `None` if we may not bind.
     pub fn time_left(&self) -> Option<Duration> {
         let age = self.0.lock().unwrap_or_else(PoisonError::into_inner).as_ref()?.elapsed();
-        (age < RENEW_DEADLINE).then(|| DURATION - age)
+        RENEW_DEADLINE.checked_sub(age).filter(|left| *left >= SHORTEST_CALL)
     }
 
     fn renew(&self, began: Instant) {
@@ -44,8 +47,7 @@ impl Tenure {
 
 /// The outcome of one round.
 pub enum Standing {
-    Waiting,
-    Leading,
+    Unchanged,
     /// We have just become the leader, as `holder`, after another that may have bound pods since
     /// the campaign was opened.
     Succeeded {
@@ -61,6 +63,7 @@ pub struct Campaign {
     free_at: Instant,
     has_predecessor: bool,
     has_led: bool,
+    has_updated: bool,
     next_round: Instant,
 }
 
@@ -76,6 +79,7 @@ impl Campaign {
             free_at: now,
             has_predecessor: true,
             has_led: false,
+            has_updated: false,
             next_round: now,
         };
         match campaign.lease.read().await {
@@ -93,12 +97,15 @@ impl Campaign {
         &self.lease
     }
 
-    /// Campaigns while it is polled. An error means that this copy must stop.
-    pub fn standings(self) -> LocalBoxStream<'static, Result<Standing>> {
-        let rounds = stream::unfold(self, async |mut campaign| {
+    /// Takes or renews the Lease only while `is_fit` says so. An error means that this copy must stop.
+    pub fn standings(
+        self,
+        is_fit: watch::Receiver<bool>,
+    ) -> LocalBoxStream<'static, Result<Standing>> {
+        let rounds = stream::unfold((self, is_fit), async |(mut campaign, mut is_fit)| {
             sleep_until(campaign.next_round).await;
-            let standing = campaign.round().await.or_else(|error| campaign.excuse(error));
-            Some((standing, campaign))
+            is_fit.wait_for(|is_fit| *is_fit).await.ok()?;
+            Some((campaign.round().await, (campaign, is_fit)))
         });
         rounds.boxed_local()
     }
@@ -106,10 +113,12 @@ impl Campaign {
     async fn round(&mut self) -> Result<Standing> {
         let began = Instant::now();
         self.next_round = began + RETRY_PAUSE;
-        let record = self.lease.read().await?;
+        let Ok(record) = self.lease.read().await.inspect_err(Failure::log) else {
+            return Ok(Standing::Unchanged);
+        };
         match &record {
             Some(record) if holder_of(record) == self.lease.holder => {}
-            // Someone has deleted it, and cannot have led since.
+            // Someone has deleted it, and a standby is still waiting our last renewal out.
             None if self.tenure.time_left().is_some() => {}
             // What we decided before may no longer hold, and a restart forgets it all.
             _ if self.has_led => bail!("lost the {} to another copy", self.lease),
@@ -117,20 +126,26 @@ impl Campaign {
                 other.iter().for_each(|record| self.observe(record));
                 if Instant::now() < self.free_at {
                     self.next_round = self.next_round.min(self.free_at);
-                    return Ok(Standing::Waiting);
+                    return Ok(Standing::Unchanged);
                 }
             }
         }
-        self.lease.hold(record).await?;
+        let is_update = record.is_some();
+        if let Err(failure) = self.lease.hold(record).await {
+            return self.excuse(failure);
+        }
         self.tenure.renew(began);
-        self.next_round = began + RENEW_PAUSE;
+        self.has_updated |= is_update;
+        if self.has_updated {
+            self.next_round = began + RENEW_PAUSE;
+        }
         if std::mem::replace(&mut self.has_led, true) {
-            return Ok(Standing::Leading);
+            return Ok(Standing::Unchanged);
         }
         info!("leading, with the {}", self.lease);
         Ok(match self.has_predecessor {
             true => Standing::Succeeded { holder: self.lease.holder.clone() },
-            false => Standing::Leading,
+            false => Standing::Unchanged,
         })
     }
 
@@ -147,17 +162,14 @@ impl Campaign {
         self.free_at = Instant::now() + duration_of(record);
     }
 
-    /// A missing permission or namespace ends the program at the start, where it will be noticed.
-    fn excuse(&self, error: anyhow::Error) -> Result<Standing> {
-        let failure: Failure = error.downcast()?;
+    /// A missing permission or namespace ends the program at its first writes, where it will be noticed.
+    fn excuse(&self, failure: Failure) -> Result<Standing> {
         match failure.code {
             // A rival was quicker.
             Some(409) => {}
-            Some(403 | 404 | 422) if !self.has_led && self.seen.is_none() => {
-                return Err(failure.into());
-            }
+            Some(403 | 404 | 422) if !self.has_updated => return Err(failure.into()),
             _ => failure.log(),
         }
-        Ok(Standing::Waiting)
+        Ok(Standing::Unchanged)
     }
 }
