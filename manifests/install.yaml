@@ -1,4 +1,4 @@
-# The chart with its defaults, for `kubectl apply -f`. Made by `cargo generate`: do not edit.
+# Made by `cargo generate` from the chart, with mode=scheduler.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -401,8 +401,7 @@ spec:
   replicas: 2
   strategy:
     type: RollingUpdate
-    # With a standby, an upgrade needs no spare room. Without one, the old pod stays until the new is ready.
-    rollingUpdate: {maxSurge: 1, maxUnavailable: 1}
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
     matchLabels:
       app.kubernetes.io/instance: lsmos

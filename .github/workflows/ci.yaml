@@ -20,3 +20,5 @@ jobs:
       # A newer clippy would fail code that has not changed.
       - run: rustup default 1.95
       - run: .ci/run
+        env:
+          LSMOS_KIND_IMAGES: registry

@@ -70,6 +70,9 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - uses: azure/setup-helm@v4
+        with:
+          version: v4.2.0
       - uses: actions/download-artifact@v5
         with:
           path: dist
@@ -88,5 +91,7 @@ jobs:
           helm push "dist/lsmos-$version.tgz" "oci://ghcr.io/${GITHUB_REPOSITORY_OWNER,,}/charts"
 
           sed "s|image: \"lsmos:|image: \"$image:|" manifests/install.yaml >dist/install.yaml
+          cp manifests/fallback.yaml dist
           (cd dist && sha256sum -- * >../SHA256SUMS)
-          gh release create "$GITHUB_REF_NAME" --verify-tag --notes-file CHANGELOG.md dist/* SHA256SUMS
+          awk -v version="$version" '/^## / { wanted = $2 == version; next } wanted' CHANGELOG.md >NOTES.md
+          gh release create "$GITHUB_REF_NAME" --verify-tag --notes-file NOTES.md dist/* SHA256SUMS

@@ -91,5 +91,5 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 
-# Defaults to the release's name, with -lsmos added unless it is in there already.
+# Defaults to the release's name, with lsmos- in front unless lsmos is in it already.
 fullnameOverride: ""

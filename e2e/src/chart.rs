@@ -32,6 +32,7 @@ pub fn objects(release: &str, settings: &str) -> Result<Vec<Value>> {
 
 pub fn kube_scheduler_config(settings: &str) -> Result<Value> {
     let objects = objects("lsmos", settings)?;
-    let text = objects.iter().find_map(|object| object["data"]["kube-scheduler.yaml"].as_str());
+    let file = "/spec/template/metadata/annotations/lsmos.io~1kube-scheduler.yaml";
+    let text = objects.iter().find_map(|object| object.pointer(file)?.as_str());
     Ok(serde_saphyr::from_str(text.context("no kube-scheduler in this mode")?)?)
 }

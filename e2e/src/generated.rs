@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use crate::objects::With;
 use crate::{chart, in_repository, lsmos_command, output_of};
 
-const INSTALL_HEADER: &str = "\
-# The chart with its defaults, for `kubectl apply -f`. Made by `cargo generate`: do not edit.
+const NAMESPACE: &str = "\
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -32,7 +31,14 @@ pub fn for_each(mut visit: impl FnMut(&str, String) -> Result<()>) -> Result<()>
         strict(spec).with(json!({"$comment": "Made by cargo generate"}));
     visit(path, format!("{schema:#}\n"))?;
 
-    visit("manifests/install.yaml", INSTALL_HEADER.to_owned() + &chart::template("lsmos", "")?)
+    for (name, settings) in
+        [("install", "mode=scheduler"), ("fallback", "mode=fallback,crd.install=false")]
+    {
+        let header = format!("# Made by `cargo generate` from the chart, with {settings}.");
+        let objects = chart::template("lsmos", settings)?;
+        visit(&format!("manifests/{name}.yaml"), format!("{header}\n{NAMESPACE}{objects}"))?;
+    }
+    Ok(())
 }
 
 /// A CRD's schema as plain JSON Schema, which allows unknown fields unless it is told not to.

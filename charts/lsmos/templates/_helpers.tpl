@@ -1,5 +1,7 @@
 {{- define "lsmos.fullname" -}}
-{{- $default := ternary .Release.Name (printf "%s-lsmos" .Release.Name) (contains "lsmos" .Release.Name) }}
+{{- /* A Service's name must begin with a letter, and have no dot. */}}
+{{- $release := .Release.Name | replace "." "-" }}
+{{- $default := ternary $release (printf "lsmos-%s" $release) (regexMatch "^([a-z].*)?lsmos" $release) }}
 {{- .Values.fullnameOverride | default $default | trunc 58 | trimSuffix "-" }}
 {{- end }}
 
@@ -36,10 +38,11 @@ imagePullPolicy: {{ $image.pullPolicy }}
 {{ include "lsmos.imageFields" (list .Values.image .Chart.AppVersion) }}
 {{- end }}
 
-{{/* Managed clusters add a suffix to their version, which no image has. */}}
+{{/* Managed clusters add a suffix to their version, and Argo CD may leave out the patch. */}}
 {{- define "lsmos.kubeSchedulerImage" -}}
-{{- $version := regexFind "[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version -}}
-{{ include "lsmos.imageFields" (list .Values.kubeScheduler.image (printf "v%s" $version)) }}
+{{- $version := semver .Capabilities.KubeVersion.Version -}}
+{{- $tag := printf "v%d.%d.%d" $version.Major $version.Minor $version.Patch -}}
+{{ include "lsmos.imageFields" (list .Values.kubeScheduler.image $tag) }}
 {{- end }}
 
 {{- define "lsmos.placement" -}}
@@ -49,6 +52,11 @@ imagePullPolicy: {{ $image.pullPolicy }}
   {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
+{{- $context := .Values.podSecurityContext | default dict }}
+{{- /* OpenShift assigns these, and refuses any others. */}}
+{{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+{{- $context = omit $context "runAsUser" "runAsGroup" }}
+{{- end }}
 securityContext:
-  {{- toYaml .Values.podSecurityContext | nindent 2 }}
+  {{- toYaml $context | nindent 2 }}
 {{- end }}

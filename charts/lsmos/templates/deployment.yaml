@@ -1,25 +1,27 @@
-{{- $config := include "lsmos.config" . | trim }}
 {{- $selector := include "lsmos.selectorLabels" . | fromYaml }}
-{{- $annotations := deepCopy .Values.podAnnotations }}
-{{- /* New pods check a new policy before the old ones go, and kube-scheduler reads its file only once. */}}
-{{- if $config }}{{ $_ := set $annotations "checksum/config" (sha256sum $config) }}{{ end }}
+{{- $annotations := .Values.podAnnotations | default dict | deepCopy }}
+{{- /* Each pod carries its own files. With a ConfigMap, a bad upgrade would break the old pods too. */}}
+{{- $files := include "lsmos.config" . | fromYaml }}
+{{- range $name, $text := $files }}
+{{- $_ := set $annotations (printf "lsmos.io/%s" $name) $text }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "lsmos.metadata" . | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  {{- /* The fallback must run even if lsmos was stopped by scaling it down. */}}
+  replicas: {{ max .Values.replicas (ternary 1 0 (eq .Values.mode "fallback")) }}
   strategy:
     type: RollingUpdate
-    # With a standby, an upgrade needs no spare room. Without one, the old pod stays until the new is ready.
-    rollingUpdate: {maxSurge: 1, maxUnavailable: {{ ternary 1 0 (gt (int .Values.replicas) 1) }}}
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
     matchLabels:
       {{- toYaml $selector | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- merge (include "lsmos.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "lsmos.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -57,8 +59,13 @@ spec:
       {{- end }}
       containers:
         - {{ include (ternary "lsmos.container" "lsmos.kubeSchedulerContainer" (eq .Values.mode "scheduler")) . | indent 10 | trim }}
-      {{- if $config }}
+      {{- if $files }}
       volumes:
         - name: config
-          configMap: {name: {{ include "lsmos.fullname" . | quote }}}
+          downwardAPI:
+            items:
+              {{- range $name, $_ := $files }}
+              - path: {{ $name }}
+                fieldRef: {apiVersion: v1, fieldPath: "metadata.annotations['lsmos.io/{{ $name }}']"}
+              {{- end }}
       {{- end }}

@@ -17,7 +17,7 @@ metadata:
   namespace: {{ quote .Release.Namespace }}
   name: {{ include "lsmos.fullname" . | quote }}
   labels:
-    {{- merge (include "lsmos.labels" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}
+    {{- merge (include "lsmos.labels" . | fromYaml) (.Values.serviceMonitor.labels | default dict) | toYaml | nindent 4 }}
 spec:
   selector:
     matchLabels:

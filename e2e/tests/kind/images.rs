@@ -1,10 +1,11 @@
 //! The images that the suite needs: from a registry where there is one, and else built here.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use lsmos_e2e::{KUBERNETES_VERSION, build_static, in_repository, output_of, tool};
 
 pub const LSMOS: &str = "lsmos-e2e/lsmos:suite";
@@ -24,15 +25,23 @@ impl Images {
     pub fn prepare() -> Result<Self> {
         docker(&["info"]).context("the kind suite needs Docker")?;
         let official = format!("docker.io/kindest/node:{KUBERNETES_VERSION}");
-        let is_home_made = env::var_os("LSMOS_KIND_OFFLINE").is_some()
-            || docker(&["manifest", "inspect", &official]).is_err();
+        let is_home_made = match env::var("LSMOS_KIND_IMAGES").as_deref() {
+            Ok("packages") => true,
+            Ok("registry") => false,
+            Ok(other) => bail!("LSMOS_KIND_IMAGES is {other:?}, not packages or registry"),
+            Err(_) => docker(&["manifest", "inspect", &official]).is_err(),
+        };
         let node = if is_home_made {
             package_lsmos()?;
             build_node()?
         } else {
             docker(&["build", "--tag", LSMOS, &in_repository("").to_string_lossy()])?;
-            docker(&["pull", "docker.io/library/busybox:1.37"])?;
-            docker(&["tag", "docker.io/library/busybox:1.37", WORKLOAD])?;
+            // kind cannot load an image of many platforms from containerd's store, and a build has one.
+            build(
+                WORKLOAD,
+                "FROM docker.io/library/busybox:1.37\nUSER 0",
+                tempfile::tempdir()?.path(),
+            )?;
             docker(&["pull", &official])?;
             official
         };
@@ -52,8 +61,12 @@ fn package_lsmos() -> Result<()> {
     let dockerfile = fs::read_to_string(in_repository("Dockerfile"))?;
     let last_stage = &dockerfile[dockerfile.rfind("\nFROM ").context("no last stage")?..];
     let dockerfile = format!("FROM scratch AS build\nCOPY lsmos /lsmos{last_stage}");
-    fs::write(context.path().join("Dockerfile"), dockerfile)?;
-    docker(&["build", "--tag", LSMOS, &context.path().to_string_lossy()]).map(drop)
+    build(LSMOS, &dockerfile, context.path())
+}
+
+fn build(tag: &str, dockerfile: &str, context: &Path) -> Result<()> {
+    fs::write(context.join("Dockerfile"), dockerfile)?;
+    docker(&["build", "--tag", tag, &context.to_string_lossy()]).map(drop)
 }
 
 /// Its tag follows its sources, so it is built again only when they change.

@@ -70,6 +70,13 @@ fn exercise(cluster: &Cluster) -> Result<()> {
     step("Replaying as a scheduler, and killing the leader midway", || {
         replay::run(cluster, "as-scheduler", || kill_leader(cluster))
     })?;
+    step("Surviving an upgrade to a policy that lsmos refuses", || {
+        let settings = "--set=policy.prices[0].timeZone=Europe/Berln";
+        cluster.helm(&["upgrade", "lsmos", &chart, "--reuse-values", settings])?;
+        cluster.kubectl(&["delete", "pods", "-n=lsmos", OURS])?;
+        ensure!(was_placed_by_lsmos(&place(cluster, "after-bad-upgrade")?));
+        deploy("upgrade", "").map(drop)
+    })?;
     step("Upgrading to the extender, and replaying again", || {
         deploy("upgrade", "mode=extender")?;
         check_release(cluster)?;
@@ -86,7 +93,14 @@ fn exercise(cluster: &Cluster) -> Result<()> {
         deploy("upgrade", "replicas=0")?;
         cluster.create_object(&sleeper("stranded", "10m", 3600))?;
         ensure!(cluster.get(&["pod", "stranded"])?["spec"]["nodeName"].is_null());
-        deploy("upgrade", "mode=fallback")?;
+        cluster.helm(&[
+            "upgrade",
+            "lsmos",
+            &chart,
+            "--reuse-values",
+            "--set=mode=fallback",
+            "--wait",
+        ])?;
         cluster.kubectl(&["wait", "--for=condition=Ready", "pod/stranded", "--timeout=2m"])?;
         ensure!(!was_placed_by_lsmos(&cluster.get(&["pod", "stranded"])?));
         cluster.helm(&["test", "lsmos"]).map(drop)

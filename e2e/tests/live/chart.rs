@@ -71,6 +71,21 @@ fn a_mistake_in_the_values_is_refused_with_its_place() {
     }
 }
 
+#[test]
+fn it_renders_for_other_platforms_and_for_odd_names_and_values() -> Result<()> {
+    let render = |release: &str, options: &[&str]| {
+        output_of(chart::helm()?.args(["template", release]).arg(chart::path()).args(options))
+    };
+    for (version, tag) in [("1.33", "v1.33.0"), ("v1.33.4-eks-113cf36", "v1.33.4")] {
+        let text = render("lsmos", &["--set=mode=fallback,replicas=0", "--kube-version", version])?;
+        assert!(text.contains(&format!("/kube-scheduler:{tag}\"")) && text.contains("replicas: 1"));
+    }
+    assert!(!render("lsmos", &["--api-versions=security.openshift.io/v1"])?.contains("runAsUser"));
+    let text = render("1st.try", &["--set=podLabels=null,podAnnotations=null,policy=null"])?;
+    assert!(text.contains(r#"name: "lsmos-1st-try""#));
+    Ok(())
+}
+
 /// Whether the live object still has every value that was sent. If not, Argo CD would show drift.
 fn holds(live: &Value, sent: &Value) -> bool {
     match (live, sent) {
@@ -98,6 +113,8 @@ fn each_mode_installs_without_drift_under_restricted_pod_security() -> Result<()
             assert!(holds(&live, &sent), "{sent:#}\nbecame\n{live:#}");
             assert!(sent["metadata"]["annotations"]["helm.sh/hook"].is_null());
         }
+        // No pod becomes ready here, so a rollout would never reach the third mode.
+        api.delete("/apis/apps/v1/namespaces/lsmos/replicasets")?;
         let pods = format!("/api/v1/pods?labelSelector=mode%3D{mode}");
         let pod = wait_for("a pod to be admitted", || Ok(api.list(&pods)?.pop()))?;
         let count = |list: &str| pod["spec"][list].as_array().map_or(0, Vec::len);
@@ -130,7 +147,7 @@ fn an_upgrade_reaches_the_crd_and_an_uninstall_keeps_the_policies() -> Result<()
 #[test]
 fn the_plain_manifests_apply() -> Result<()> {
     let plane = ControlPlane::start()?;
-    for file in ["install.yaml", "examples/workloads.yaml"] {
+    for file in ["install.yaml", "fallback.yaml", "install.yaml", "examples/workloads.yaml"] {
         let applied =
             plane.apply(&std::fs::read_to_string(in_repository("manifests").join(file))?)?;
         assert!(applied.contains("deployment.apps/"), "{applied}");
