@@ -63,13 +63,17 @@ impl Routes {
             return plain(StatusCode::FORBIDDEN, "requests from browsers are not taken");
         }
         let started = Instant::now();
-        let answer = match route.verb {
-            "filter" => extender.filter(body),
-            "prioritize" => extender.prioritize(body),
-            "preempt" => extender.preempt(body),
-            _ => extender.bind(body).await,
+        let answer = async {
+            // Checking it whole is much quicker than leaving each of its strings to serde.
+            let body = str::from_utf8(body)?;
+            match route.verb {
+                "filter" => extender.filter(body),
+                "prioritize" => extender.prioritize(body),
+                "preempt" => extender.preempt(body),
+                _ => extender.bind(body).await,
+            }
         };
-        match answer {
+        match answer.await {
             Ok(json) => {
                 route.seconds.observe(started.elapsed().as_secs_f64());
                 response(StatusCode::OK, "application/json", json)

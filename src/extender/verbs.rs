@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use anyhow::{Result, ensure};
-use serde_json::{from_slice, to_string};
+use serde_json::{from_str, to_string};
 use tracing::debug;
 
 use super::notices::Notices;
@@ -28,16 +28,16 @@ pub struct State {
 
 impl Extender {
     /// Keeps only the winner, so that kube-scheduler has nothing to score.
-    pub fn filter(&self, body: &[u8]) -> Result<String> {
-        let offer: Offer = from_slice(body)?;
+    pub fn filter(&self, body: &str) -> Result<String> {
+        let offer: Offer = from_str(body)?;
         let Judgement { winner, mut unjudged, .. } = self.judge(&offer, &offer.names()?)?;
         unjudged.splice(..0, winner);
         Ok(to_string(&offer.keeping(&unjudged))?)
     }
 
     /// A node that is left out scores 0.
-    pub fn prioritize(&self, body: &[u8]) -> Result<String> {
-        let offer: Offer = from_slice(body)?;
+    pub fn prioritize(&self, body: &str) -> Result<String> {
+        let offer: Offer = from_str(body)?;
         let names = offer.names()?;
         let winner = self.judge(&offer, &names)?.winner;
         let score = winner.map(|place| HostScore { host: &names[place].0, score: TOP_SCORE });
@@ -55,8 +55,8 @@ impl Extender {
         Ok(judgement)
     }
 
-    pub fn preempt(&self, body: &[u8]) -> Result<String> {
-        let mut by_node = from_slice::<Preemptions>(body)?.by_node()?;
+    pub fn preempt(&self, body: &str) -> Result<String> {
+        let mut by_node = from_str::<Preemptions>(body)?.by_node()?;
         let proposals = by_node.0.iter().map(|(node, victims)| Proposal {
             node,
             victims: victims.pods.iter().flatten().map(|victim| &*victim.uid).collect(),
@@ -70,9 +70,9 @@ impl Extender {
     }
 
     /// kube-scheduler holds the pod's room, so a bind whose outcome is unknown is its to settle.
-    pub async fn bind(&self, body: &[u8]) -> Result<String> {
+    pub async fn bind(&self, body: &str) -> Result<String> {
         let BindRequest { pod_name: name, pod_namespace: namespace, pod_uid: uid, node } =
-            from_slice(body)?;
+            from_str(body)?;
         let fields =
             [("PodName", &name), ("PodNamespace", &namespace), ("PodUID", &uid), ("Node", &node)];
         for (field, value) in fields {

@@ -29,7 +29,9 @@ kube-scheduler.yaml: |
       filterVerb: filter
       prioritizeVerb: prioritize
       preemptVerb: preempt
+      {{- if .Values.kubeScheduler.bindThroughLsmos }}
       bindVerb: bind
+      {{- end }}
       weight: 100
       nodeCacheCapable: true
       # While lsmos restarts, kube-scheduler's own scores decide.

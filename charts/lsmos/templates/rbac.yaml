@@ -42,7 +42,9 @@ rules:
   - {apiGroups: [lsmos.io], resources: [schedulingpolicies], verbs: [list, watch]}
   - {apiGroups: [lsmos.io], resources: [schedulingpolicies/status], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  {{- if or (eq .Values.mode "scheduler") .Values.kubeScheduler.bindThroughLsmos }}
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+  {{- end }}
   {{- if eq .Values.mode "scheduler" }}
   # To find out whether a bind landed, and to preempt.
   - {apiGroups: [""], resources: [pods], verbs: [get, delete]}

@@ -9,10 +9,8 @@ use serde_json::json;
 pub enum Contender {
     Lsmos,
     KubeScheduler,
-    /// The chart's extender mode, with this `percentageOfNodesToScore`.
-    Extended {
-        percentage: u8,
-    },
+    /// The chart's extender mode, with these values too.
+    Extended(&'static str),
 }
 
 pub struct Running(Option<Lsmos>, Option<Process>);
@@ -26,11 +24,9 @@ impl Contender {
                 let settings = json!({"profiles": [{"schedulerName": "lsmos"}]});
                 Running(None, Some(plane.start_kube_scheduler(settings)?))
             }
-            Self::Extended { percentage } => {
+            Self::Extended(values) => {
                 let lsmos = Lsmos::launch(plane, &admin, "extender", "--listen", &[])?;
-                let values = format!(
-                    "mode=extender,kubeScheduler.qps=5000,kubeScheduler.percentageOfNodesToScore={percentage}"
-                );
+                let values = format!("mode=extender,kubeScheduler.qps=5000,{values}");
                 let mut settings = chart::kube_scheduler_config(&values)?
                     .with(json!({"leaderElection": {"resourceNamespace": "default"}}));
                 settings["extenders"][0]["urlPrefix"] = format!("http://{}", lsmos.address).into();

@@ -28,18 +28,18 @@ fn main() -> Result<()> {
     lsmos_command()?;
     for name in &names {
         use Contender::*;
+        let extended = |values| [(Extended(values), "plain"), (KubeScheduler, "plain")];
         let pair = match name.as_str() {
             "misfits" => [(Lsmos, "misfits"), (Lsmos, "plain")],
-            "extender" => [(Extended { percentage: 0 }, "plain"), (KubeScheduler, "plain")],
-            "extender-all-nodes" => {
-                [(Extended { percentage: 100 }, "plain"), (KubeScheduler, "plain")]
-            }
+            "extender" => extended(""),
+            "extender-binding" => extended("kubeScheduler.bindThroughLsmos=true"),
+            "extender-all-nodes" => extended("kubeScheduler.percentageOfNodesToScore=100"),
             name => [(Lsmos, name), (KubeScheduler, name)],
         };
         let mut results: [Vec<Measures>; 2] = Default::default();
         for _ in 0..runs {
             for ((contender, name), results) in pair.into_iter().zip(&mut results) {
-                let known = "try plain, spread, anti-affinity, preemption, misfits, extender or extender-all-nodes";
+                let known = "docs/benchmarks.md lists the workloads";
                 let measures = measure(contender, workload(name, nodes, pods).context(known)?)?;
                 eprintln!("{contender:?} on {name}: {:.0?}", measures.map(|(_, value)| value));
                 results.push(measures);

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use cluster::Cluster;
 use images::{Images, docker};
-use replay::{sleeper, was_placed_by_lsmos};
+use replay::sleeper;
 
 const OURS: &str = "-l=app.kubernetes.io/name=lsmos";
 
@@ -82,8 +82,13 @@ fn exercise(cluster: &Cluster) -> Result<()> {
         check_release(cluster)?;
         replay::run(cluster, "as-extender", || Ok(()))
     })?;
+    step("Binding through the extender", || {
+        deploy("upgrade", "mode=extender,kubeScheduler.bindThroughLsmos=true")?;
+        ensure!(was_placed_by_lsmos(&place(cluster, "annotated")?));
+        Ok(())
+    })?;
     step("Rolling back", || {
-        cluster.helm(&["rollback", "lsmos", "--wait", "--timeout=3m"])?;
+        cluster.helm(&["rollback", "lsmos", "1", "--wait", "--timeout=3m"])?;
         let pods = until_only_current_pods(cluster)?;
         ensure!(pods.iter().all(|pod| pod["spec"]["containers"][0]["args"][0] == "run"));
         ensure!(was_placed_by_lsmos(&place(cluster, "after-rollback")?));
@@ -154,4 +159,8 @@ fn kill_leader(cluster: &Cluster) -> Result<()> {
     let node = pod["spec"]["nodeName"].as_str().context("no node")?;
     let pid = docker(&["exec", node, "pgrep", "--exact", "lsmos"])?;
     docker(&["exec", node, "kill", "-KILL", pid.trim()]).map(drop)
+}
+
+fn was_placed_by_lsmos(pod: &Value) -> bool {
+    pod["metadata"]["annotations"]["lsmos.io/decision"].to_string().contains("nodes fit")
 }

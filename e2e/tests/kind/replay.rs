@@ -104,7 +104,6 @@ pub fn run(
             hosts.flat_map(|node| node["metadata"]["labels"]["pool"].as_str()).collect();
         found.sort();
         ensure!(found == *pools, "{name} ran on {found:?}, not on {pools:?}");
-        ensure!(pods.iter().all(was_placed_by_lsmos), "lsmos did not place all of {name}");
     }
     cluster.kubectl(&[
         "delete",
@@ -115,8 +114,4 @@ pub fn run(
         namespace,
     ])?;
     Ok(())
-}
-
-pub fn was_placed_by_lsmos(pod: &Value) -> bool {
-    pod["metadata"]["annotations"]["lsmos.io/decision"].to_string().contains("nodes fit")
 }

@@ -263,9 +263,7 @@ fn the_chart_grants_exactly_what_lsmos_uses() -> Result<()> {
     drop(scheduler);
 
     api.create_all(&[policy("other", json!({})), priced(node("c", "1", "8Gi"), "cheap")])?;
-    let extender = Lsmos::start_extender(&plane, &[])?;
-    extender
-        .post("/bind", r#"{"PodName":"p","PodNamespace":"default","PodUID":"u","Node":"c"}"#)?;
+    let _extender = Lsmos::start_extender(&plane, &[])?;
     // In this mode the Lease is kube-scheduler's, as in the fallback.
     comes_to_use("extender", &granted("extender")? - &granted("fallback")?)
 }

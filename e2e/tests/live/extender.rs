@@ -5,11 +5,11 @@ use lsmos_e2e::{Process, in_repository};
 
 use super::*;
 
-/// kube-scheduler as the chart sets it up, with `more` merged into the extender's entry.
+/// kube-scheduler as the chart sets it up, with every verb, and with `more` merged into the extender's entry.
 pub fn drive(plane: &ControlPlane, lsmos: &Lsmos, more: Value) -> Result<Process> {
     plane.start_as_in_chart("extender", |config| {
         // A failure of lsmos must not go unnoticed.
-        let ours = json!({"urlPrefix": format!("http://{}", lsmos.address), "ignorable": false});
+        let ours = json!({"urlPrefix": format!("http://{}", lsmos.address), "ignorable": false, "bindVerb": "bind"});
         config["extenders"][0] = config["extenders"][0].take().with(ours).with(more);
         config["leaderElection"]["leaderElect"] = false.into();
     })
@@ -41,21 +41,23 @@ fn places_a_burst_as_run_would(settings: Value, verb: &str) -> Result<()> {
     let expected = run.process.log();
 
     let lsmos = Lsmos::start_extender(&plane, &[])?;
+    let binds = settings["bindVerb"] != "";
     let _driver = drive(&plane, &lsmos, settings)?;
-    wait_until("the burst", || Ok(calls(&lsmos, "bind")? == 30.0))?;
+    wait_until("the burst", || Ok(bound_count(&plane.api)? == 30))?;
     let pods = plane.api.pods()?;
     for node in (0..6).map(|nth| format!("n{nth}")) {
         let count = pods.iter().filter(|pod| pod["spec"]["nodeName"] == node).count();
         assert_eq!(count, expected.matches(&format!(" would go to {node}:")).count(), "{node}");
     }
     assert_eq!(calls(&lsmos, verb)?, 30.0);
-    assert!(decision_of(&plane.api, "p0")?.contains("on the front"));
+    assert_eq!(decision_of(&plane.api, "p0")?.contains("on the front"), binds);
     Ok(())
 }
 
 #[test]
 fn filter_places_a_burst_as_run_would() -> Result<()> {
     places_a_burst_as_run_would(json!({}), "filter")?;
+    places_a_burst_as_run_would(json!({"bindVerb": ""}), "filter")?;
     places_a_burst_as_run_would(json!({"nodeCacheCapable": false}), "filter")
 }
 
