@@ -49,7 +49,7 @@ kubeScheduler:
   # The share of the nodes that lsmos is offered. 0 is kube-scheduler's default: all of 100 nodes,
   # falling to a tenth of 5,000. 100 finds the cheapest node in a large cluster too, more slowly.
   percentageOfNodesToScore: 0
-  # Gives each pod the lsmos.io/decision annotation, and takes a tenth or more off the rate.
+  # Gives each pod the lsmos.io/decision annotation, and takes up to a tenth off the rate.
   bindThroughLsmos: false
   # Calls a second to the API server. kube-scheduler's own default is 50.
   qps: 1000
