@@ -9,5 +9,7 @@ pub mod k8s;
 pub mod live;
 pub mod model;
 pub mod pareto;
+pub mod recorder;
 pub mod report;
 pub mod scheduler;
+pub mod sim;

@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 
-use super::{ClusterAccess, PolicyFile, block_on, print};
+use super::{ClusterAccess, Output, PolicyFile, block_on, time};
 use crate::k8s::api::{Access, Api};
 use crate::k8s::{Snapshot, files, wire};
 use crate::report;
@@ -28,17 +26,10 @@ pub struct Explain {
     /// Decide as of this time, such as 2027-03-01T22:00:00Z; UTC unless it says [default: now]
     #[arg(long, value_name = "TIME", value_parser = time)]
     at: Option<Timestamp>,
-    /// How to print the answer
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", ignore_case = true)]
-    output: Format,
+    #[command(flatten)]
+    output: Output,
     #[command(flatten)]
     access: ClusterAccess,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Table,
-    Json,
 }
 
 impl Explain {
@@ -58,10 +49,7 @@ impl Explain {
         };
         let at = self.at.unwrap_or_else(Timestamp::now);
         let explanation = report::explain(snapshot, pod, policies.unwrap_or_default(), at);
-        match self.output {
-            Format::Table => print(&explanation.to_string()),
-            Format::Json => print(&(serde_json::to_string_pretty(&explanation)? + "\n")),
-        }
+        self.output.print(&explanation)
     }
 }
 
@@ -94,11 +82,4 @@ fn find<'a>(snapshot: &'a Snapshot, namespace: Option<&str>, name: &str) -> Resu
         );
     }
     bail!("there is no pod {name:?} in namespace {namespace:?}; try -n {}", homes.join(" or -n "))
-}
-
-fn time(text: &str) -> Result<Timestamp> {
-    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    // A zone's name without its offset would otherwise be dropped in silence.
-    let time = text.parse().ok().or_else(|| in_utc().filter(|_| !text.ends_with(']')));
-    time.context("write it like 2027-03-01T22:00:00Z or \"2027-03-01 22:00+09:00\"")
 }

@@ -3,14 +3,21 @@
 mod explain;
 mod extender;
 mod live;
+mod record;
 mod run;
+mod simulate;
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use serde::Serialize;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -37,6 +44,10 @@ enum Command {
     Extender(extender::Extender),
     /// Say where a pod would go, and why
     Explain(explain::Explain),
+    /// Replay a workload, and compare what it costs under lsmos and under kube-scheduler
+    Simulate(simulate::Simulate),
+    /// Save a cluster's nodes and pods as they come and go, for `simulate`; changes nothing
+    Record(record::Record),
     /// Print the SchedulingPolicy CRD, for `kubectl apply -f -`
     Crd,
 }
@@ -58,6 +69,28 @@ struct PolicyFile {
     path: Option<PathBuf>,
 }
 
+#[derive(Args)]
+struct Output {
+    /// How to print the answer
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", ignore_case = true)]
+    output: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Table,
+    Json,
+}
+
+impl Output {
+    fn print(&self, answer: &(impl Display + Serialize)) -> Result<()> {
+        match self.output {
+            Format::Table => print(&answer.to_string()),
+            Format::Json => print(&(serde_json::to_string_pretty(answer)? + "\n")),
+        }
+    }
+}
+
 impl From<ClusterAccess> for Access {
     fn from(ClusterAccess { kubeconfig, context }: ClusterAccess) -> Self {
         Self { kubeconfig, context }
@@ -76,6 +109,8 @@ pub fn main() -> ExitCode {
         Command::Run(run) => run.execute(),
         Command::Extender(extender) => extender.execute(),
         Command::Explain(explain) => explain.execute(),
+        Command::Simulate(simulate) => simulate.execute(),
+        Command::Record(record) => record.execute(),
         Command::Crd => print(&policy::definition()),
     };
     match result {
@@ -102,4 +137,11 @@ fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+fn time(text: &str) -> Result<Timestamp> {
+    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    // A zone's name without its offset would otherwise be dropped in silence.
+    let time = text.parse().ok().or_else(|| in_utc().filter(|_| !text.ends_with(']')));
+    time.context("write it like 2027-03-01T22:00:00Z or \"2027-03-01 22:00+09:00\"")
 }

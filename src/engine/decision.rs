@@ -10,7 +10,7 @@ use super::filters::{Rules, VolumePlan};
 use super::objectives::Scorer;
 use super::preemption::{self, Preemption};
 use super::rejection::Feasibility;
-use super::{courtesy, guards, pick};
+use super::{baseline, courtesy, guards, pick};
 use crate::model::{FrontMethod, Goal, Guard, Lifetime, Objective, Pod, Policy, Preset, Ranking};
 use crate::pareto::{FrontFinder, Method, Points};
 
@@ -41,9 +41,15 @@ impl Decision {
 
 pub struct Choice {
     pub node: NodeId,
-    /// Empty if the pod went to its nominated node, which is not ranked.
+    /// Empty if the pod went to its nominated node, or a baseline chose.
     pub values: Vec<(Objective, f32)>,
     pub front_size: usize,
+}
+
+impl Choice {
+    fn unranked(node: NodeId) -> Self {
+        Self { node, values: Vec::new(), front_size: 0 }
+    }
 }
 
 /// Makes decisions, and keeps its buffers from one to the next.
@@ -58,6 +64,10 @@ impl Decider {
     pub fn new(level: Level) -> Self {
         let finder = FrontFinder::new(level);
         Self { level, finder, front: Points::default(), distances: Vec::new() }
+    }
+
+    pub fn level(&self) -> Level {
+        self.level
     }
 
     pub fn decide(
@@ -130,7 +140,10 @@ impl Decider {
     ) {
         let nominated = pod.nominated_node.as_ref().and_then(|name| cluster.find(name));
         if let Some(node) = nominated.filter(|&node| nodes[node]) {
-            decision.choice = Some(Choice { node, values: Vec::new(), front_size: 0 });
+            decision.choice = Some(Choice::unranked(node));
+        } else if let Ranking::Baseline(baseline) = policy.ranking {
+            let node = baseline::choose(self.level, cluster, pod, baseline, nodes);
+            decision.choice = node.map(Choice::unranked);
         } else if !nodes.is_clear() {
             let goals = goals(cluster, pod, policy);
             decision.guarded = guards::apply(self.level, cluster, pod, policy, now, &mut nodes);
@@ -186,6 +199,7 @@ pub fn goals<'a>(cluster: &Cluster, pod: &Pod, policy: &'a Policy) -> &'a [Goal]
         Ranking::Preset(Preset::Cost) if packing_is_futile() => Preset::Headroom.goals(),
         Ranking::Preset(preset) => preset.goals(),
         Ranking::Listed(goals) => goals,
+        Ranking::Baseline(_) => &[],
     }
 }
 

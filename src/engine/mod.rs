@@ -2,6 +2,7 @@
 //!
 //! Invariant: no I/O, clock or unseeded randomness, so equal inputs give equal placements.
 
+mod baseline;
 mod changes;
 mod cluster;
 mod courtesy;
@@ -14,7 +15,9 @@ mod pick;
 mod policies;
 mod preemption;
 mod queue;
+mod rehearsal;
 mod rejection;
+mod scores;
 
 use std::sync::Arc;
 
@@ -30,6 +33,7 @@ pub use offers::Proposal;
 pub use policies::Policies;
 pub use preemption::Preemption;
 pub use queue::Backlog;
+pub use rehearsal::{Candidate, Review};
 pub use rejection::{Feasibility, Refusal, Rejection};
 
 use crate::model::{Constraints, Footprint, Interner, Label, Pod, Text, Uid};

@@ -12,6 +12,7 @@ mod watches;
 
 use std::path::PathBuf;
 
+pub use listing::Listing;
 pub use policies::{PolicySources, Verdict};
 pub use stop::Stop;
 pub use view::{Notice, View};

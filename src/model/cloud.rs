@@ -7,6 +7,7 @@ pub const REGION_KEYS: [&str; 2] =
     ["topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"];
 pub const ZONE_KEYS: [&str; 2] =
     ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
+pub const HOST_KEY: &str = "kubernetes.io/hostname";
 const INSTANCE_TYPE_KEYS: [&str; 2] =
     ["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"];
 
@@ -31,12 +32,15 @@ pub fn zone(labels: &Labels) -> Option<&str> {
     ZONE_KEYS.iter().find_map(|key| labels.get(key))
 }
 
+pub fn instance_type(labels: &Labels) -> Option<&str> {
+    INSTANCE_TYPE_KEYS.iter().find_map(|key| labels.get(key))
+}
+
 /// Whether the labels name a cloud instance type and a region.
 pub fn is_rented(labels: &Labels) -> bool {
     // These distributions put their own name in the label, on any hardware.
     let self_hosted = |kind: &str| matches!(kind, "k3s" | "rke2") || kind.starts_with("vsphere-vm");
-    let instance_type = INSTANCE_TYPE_KEYS.iter().find_map(|key| labels.get(key));
-    region(labels).is_some() && instance_type.is_some_and(|kind| !self_hosted(kind))
+    region(labels).is_some() && instance_type(labels).is_some_and(|kind| !self_hosted(kind))
 }
 
 pub fn is_spot(labels: &Labels) -> bool {

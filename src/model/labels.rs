@@ -34,6 +34,12 @@ impl Labels {
         wanted.iter().all(|label| self.get(&label.key) == Some(&label.value))
     }
 
+    /// These labels, with `key` set to `value`.
+    pub fn with(&self, key: &str, value: &str) -> Self {
+        let others = self.iter().filter(|label| label.key != key);
+        others.map(|label| (&*label.key, &*label.value)).chain([(key, value)]).collect()
+    }
+
     pub fn share(&mut self, interner: &mut Interner<Label>) {
         self.0.iter_mut().for_each(|label| interner.share(label));
     }

@@ -3,6 +3,7 @@
 //! Invariant: no Kubernetes API types, I/O or clock.
 
 pub mod cloud;
+mod duration;
 mod fact;
 mod intern;
 mod labels;
@@ -20,6 +21,7 @@ mod storage;
 mod taint;
 mod tariff;
 
+pub use duration::parse_duration;
 pub use fact::{Fact, Kind, Namespace, News, Stated};
 pub use intern::Interner;
 pub use labels::{Label, Labels, is_label_value};
@@ -27,7 +29,8 @@ pub use node::Node;
 pub use peers::{Budget, PodTerm, Spread};
 pub use pod::{Constraints, Footprint, Lifetime, Owner, OwnerKind, Pod, Uid, Unsupported};
 pub use policy::{
-    DEFAULT_POLICY, FrontMethod, Goal, Guard, Objective, Policy, Preset, Ranking, Timeline,
+    Baseline, DEFAULT_POLICY, FrontMethod, Goal, Guard, Objective, Policy, Preset, Ranking,
+    Timeline,
 };
 pub use port::{HostPort, Protocol};
 pub use price::{Billing, Clock, PriceRule, PriceTerms, Rate, Source, parse_time_zone};

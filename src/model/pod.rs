@@ -87,7 +87,7 @@ impl Footprint {
         requests.cpu == 0 && requests.memory == 0 && requests.accelerator_count() == 0
     }
 
-    pub fn clashes_with(&self, port: &HostPort) -> bool {
+    fn clashes_with(&self, port: &HostPort) -> bool {
         self.host_ports.iter().any(|ours| ours.clashes_with(port))
     }
 
@@ -110,6 +110,12 @@ impl Footprint {
 
     pub fn is_owned_by(&self, kind: OwnerKind) -> bool {
         self.owner.as_ref().is_some_and(|owner| owner.kind == kind)
+    }
+
+    /// Its ReplicaSet or StatefulSet.
+    pub fn replica_owner(&self) -> Option<&Owner> {
+        let owner = self.owner.as_ref();
+        owner.filter(|owner| matches!(owner.kind, OwnerKind::ReplicaSet | OwnerKind::StatefulSet))
     }
 
     /// Whether an autoscaler may evict it, and something would then recreate it.
@@ -164,6 +170,13 @@ pub struct Constraints {
 }
 
 impl Constraints {
+    /// Every selector over a node's labels, required or preferred.
+    pub fn node_selectors(&self) -> impl Iterator<Item = &LabelSelector> {
+        let preferred = self.preferred_terms.iter().map(|(_, term)| term);
+        let terms = self.required_terms.iter().flatten().chain(preferred);
+        terms.map(|term| &term.labels).chain([&self.node_selector])
+    }
+
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
     }

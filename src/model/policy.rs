@@ -23,6 +23,17 @@ pub struct Policy {
 pub enum Ranking {
     Preset(Preset),
     Listed(Vec<Goal>),
+    /// Only in a replay. It has no guards and no front.
+    Baseline(Baseline),
+}
+
+/// Another scheduler's way to rank nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Baseline {
+    LeastAllocated,
+    MostAllocated,
+    FirstFit,
 }
 
 impl Default for Ranking {
@@ -133,4 +144,4 @@ macro_rules! display_as_written {
         }
     )*};
 }
-display_as_written!(Objective, Preset, Guard, super::Billing);
+display_as_written!(Baseline, Objective, Preset, Guard, super::Billing);

@@ -48,6 +48,8 @@ pub enum Source {
     /// The index of a rule in the default policy.
     Rule(usize),
     Guess,
+    /// It is said to be prepaid, so it needs no price.
+    Needless,
     Unpriced,
 }
 
@@ -56,6 +58,13 @@ pub enum Source {
 pub struct Clock {
     pub zone: Option<TimeZone>,
     pub tariff: Option<Tariff>,
+}
+
+impl Clock {
+    pub fn zone_or_utc(&self) -> &TimeZone {
+        static UTC: TimeZone = TimeZone::UTC;
+        self.zone.as_ref().unwrap_or(&UTC)
+    }
 }
 
 /// A node's price, with every field settled.
@@ -78,10 +87,11 @@ impl Rate {
 
         let stated = places.iter().find_map(|(source, terms)| Some((*source, terms.hourly?)));
         let guessed = || cloud::is_rented(&node.labels).then(|| (Source::Guess, guess(node)));
-        let (source, hourly) = stated.or_else(guessed).unwrap_or((Source::Unpriced, 0.0));
-        let billing = match source {
-            Source::Unpriced => Billing::Prepaid,
-            _ => terms().find_map(|terms| terms.billing).unwrap_or(Billing::Node),
+        let billing = terms().find_map(|terms| terms.billing).unwrap_or(Billing::Node);
+        let (source, hourly, billing) = match stated.or_else(guessed) {
+            Some((source, hourly)) => (source, hourly, billing),
+            None if billing == Billing::Prepaid => (Source::Needless, 0.0, billing),
+            None => (Source::Unpriced, 0.0, Billing::Prepaid),
         };
         let zone = terms().find_map(|terms| terms.time_zone.clone()).or_else(|| {
             parse_time_zone(regions::time_zone_name(cloud::region(&node.labels)?)?).ok()

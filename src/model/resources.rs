@@ -25,6 +25,13 @@ impl Resource {
         }
     }
 
+    /// Whether a container could ask for a resource of this name.
+    pub fn can_be_requested(name: &str) -> bool {
+        matches!(name, "cpu" | "memory" | "ephemeral-storage")
+            || name.starts_with("hugepages-")
+            || name.contains('/')
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Pods => "pods",

@@ -1,6 +1,7 @@
 //! Prices that vary with the local time of day.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
@@ -87,15 +88,41 @@ impl Tariff {
         &NIGHTS
     }
 
+    pub fn least_factor(&self) -> f32 {
+        self.parts.iter().map(|&(_, factor)| factor).fold(f32::INFINITY, f32::min)
+    }
+
     /// Cuts a run into spans by the wall clock in `zone`. On the night that clocks go back, the
     /// repeated hour counts twice.
     pub fn spans(&self, zone: &TimeZone, start: Timestamp, length: SignedDuration) -> Vec<Span> {
         let hours = |second: i64| (second - start.as_second()) as f32 / 3600.0;
-        let finish = start.as_second() + length.as_secs();
+        let mut spans: Vec<Span> = Vec::new();
+        for (seconds, factor) in self.stretches(zone, start, start.as_second() + length.as_secs()) {
+            match spans.last_mut() {
+                Some(last) if last.factor == factor => last.end = hours(seconds.end),
+                _ => spans.push(Span {
+                    start: hours(seconds.start),
+                    end: hours(seconds.end),
+                    factor,
+                }),
+            }
+        }
+        spans
+    }
+
+    /// The Unix seconds from `start` to `finish`, in stretches of one factor.
+    pub fn stretches(
+        &self,
+        zone: &TimeZone,
+        start: Timestamp,
+        finish: i64,
+    ) -> impl Iterator<Item = (Range<i64>, f32)> {
         let mut transitions = zone.following(start).peekable();
         let (mut now, mut offset) = (start.as_second(), zone.to_offset(start));
-        let mut spans: Vec<Span> = Vec::new();
-        while now < finish {
+        std::iter::from_fn(move || {
+            if now >= finish {
+                return None;
+            }
             if let Some(passed) = transitions.next_if(|next| next.timestamp().as_second() <= now) {
                 offset = passed.offset();
             }
@@ -104,13 +131,8 @@ impl Tariff {
             let part = self.parts.partition_point(|&(end, _)| end <= time_of_day);
             let (part_end, factor) = self.parts[part];
             let until = (now + part_end - time_of_day).min(next_transition).min(finish);
-            match spans.last_mut() {
-                Some(last) if last.factor == factor => last.end = hours(until),
-                _ => spans.push(Span { start: hours(now), end: hours(until), factor }),
-            }
-            now = until;
-        }
-        spans
+            Some((std::mem::replace(&mut now, until)..until, factor))
+        })
     }
 }
 

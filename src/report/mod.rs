@@ -1,8 +1,8 @@
-//! What lsmos tells people, as tables and JSON.
+//! What lsmos tells people, as tables, JSON and a page.
 
+mod comparison;
 mod explain;
-mod explanation;
-mod table;
+mod text;
 
+pub use comparison::Comparison;
 pub use explain::explain;
-pub use explanation::{Explanation, NodeReport};

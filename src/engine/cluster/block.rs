@@ -59,8 +59,10 @@ impl Stock {
 /// CPU or memory.
 #[derive(Default)]
 pub struct Gauge {
-    stock: Stock,
-    /// In ranking's units, with stand-ins for missing requests, like the columns below.
+    pub stock: Stock,
+    /// What is requested, with stand-ins for missing requests, like the columns below.
+    pub ranked: Column<i64>,
+    /// In ranking's units.
     pub left: Column<f32>,
     /// The share of the node that one unit is.
     pub per_unit: Column<f32>,
@@ -74,6 +76,7 @@ impl Gauge {
         let size = allocatable.max(1) as f64;
         let load = ((ranked as f64 / size) as f32).min(MAX_LOAD);
         self.stock.write(lane, allocatable, requested);
+        self.ranked[lane] = ranked;
         self.left[lane] = ((allocatable - ranked) as f64 * unit) as f32;
         self.per_unit[lane] = (size * unit).recip() as f32;
         self.load[lane] = load;

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::{NodeId, NodeSet};
-use crate::model::{Label, Requirement, Test, Text};
+use crate::model::{HostPort, Label, Protocol, Requirement, Test, Text};
 
 /// A list while it is short: a bitset for each host name would take quadratic memory.
 pub enum Members {
@@ -107,6 +107,15 @@ impl<K: Clone + Eq + Hash> Index<K> {
         self.0.keys()
     }
 
+    /// How many keys some node of `nodes` has.
+    pub fn keys_among(&self, nodes: &NodeSet) -> usize {
+        let meets = |members: &&Members| match members {
+            Members::Few(few) => few.iter().any(|&node| nodes.contains(node as NodeId)),
+            Members::Many(many) => !many.is_disjoint(nodes),
+        };
+        self.0.values().filter(meets).count()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -151,5 +160,28 @@ impl LabelIndex {
         } else {
             nodes.intersect_with(&labelled);
         }
+    }
+}
+
+/// Host ports, so that a clash is found without reading those of other numbers.
+#[derive(Default)]
+pub struct PortIndex {
+    exact: Index<HostPort>,
+    on_some_address: Index<(u16, Protocol)>,
+}
+
+impl PortIndex {
+    pub fn set(&mut self, port: &HostPort, node: NodeId, present: bool) {
+        self.exact.set(port, node, present);
+        self.on_some_address.set(&(port.port, port.protocol), node, present);
+    }
+
+    /// Adds to `set` the nodes on which the port cannot be opened.
+    pub fn add_clashes(&self, set: &mut NodeSet, port: &HostPort) {
+        if port.address.is_none() {
+            return self.on_some_address.add_to(set, &(port.port, port.protocol));
+        }
+        self.exact.add_to(set, port);
+        self.exact.add_to(set, &HostPort { address: None, ..*port });
     }
 }

@@ -23,13 +23,11 @@ pub use host::{Host, UNKNOWN_JOB, unix_time};
 pub use index::{Index, Members};
 pub use tally::Tally;
 
-use crate::model::{
-    Clock, HostPort, Kind, Node, OwnerKind, Pod, PriceRule, Rate, Taint, Text, Uid, cloud,
-};
+use crate::model::{Clock, Kind, Node, OwnerKind, Pod, PriceRule, Rate, Taint, Text, Uid, cloud};
 use facts::Facts;
 use hazards::Hazards;
 use host::Usage;
-use index::LabelIndex;
+use index::{LabelIndex, PortIndex};
 use peers::{PodIndex, Replicas, TermIndex};
 
 /// A node's place: block `id / BLOCK`, lane `id % BLOCK`. It holds only until the next change.
@@ -69,8 +67,10 @@ pub struct Cluster {
     pub(super) zones: Index<Text>,
     pub(super) labels: LabelIndex,
     pub(super) taints: Index<Taint>,
-    pub(super) ports: Index<HostPort>,
+    pub(super) ports: PortIndex,
     pub(super) anti_affinity: TermIndex,
+    /// Placed pods' other terms by their weight, which only the baselines read.
+    pub(super) wishes: HashMap<i32, TermIndex>,
     pub(super) claim_users: Tally<Text>,
     /// By the UID of their owner.
     pub(super) replicas: HashMap<Text, Replicas>,
@@ -302,6 +302,12 @@ impl Cluster {
         for term in &footprint.anti_affinity {
             if let Some(domain) = node.labels.get(&term.topology_key) {
                 self.anti_affinity.set(term, domain, present);
+            }
+        }
+        let wishes = pod.constraints.preferred_peers.iter().map(|(weight, term)| (*weight, term));
+        for (weight, term) in wishes.chain(pod.constraints.affinity.iter().map(|term| (1, term))) {
+            if let Some(domain) = node.labels.get(&term.topology_key) {
+                self.wishes.entry(weight).or_default().set(term, domain, present);
             }
         }
         if let Some(owner) = footprint

@@ -67,7 +67,7 @@ impl PodIndex {
     }
 }
 
-/// The domains in which each anti-affinity term of a placed pod holds.
+/// The domains in which each affinity term of a placed pod holds.
 type Domains = HashMap<PodTerm, Tally<Text>>;
 
 /// Those terms, by a label that a pod must have for one to select it.

@@ -1,7 +1,7 @@
 //! Selectors and terms, answered from the cluster's indexes.
 
 use super::{BLOCK, Cluster, NodeId, NodeSet};
-use crate::model::{LabelSelector, NodeTerm, Pod, PodTerm, Requirement, Test, Text};
+use crate::model::{Effect, LabelSelector, NodeTerm, Pod, PodTerm, Requirement, Test, Text};
 
 impl Cluster {
     pub fn no_nodes(&self) -> NodeSet {
@@ -49,6 +49,16 @@ impl Cluster {
             values.into_iter().for_each(|value| index.add_to(&mut nodes, value));
         }
         nodes
+    }
+
+    /// The nodes of each `PreferNoSchedule` taint that the pod does not tolerate.
+    pub fn shunned_by(&self, pod: &Pod) -> impl Iterator<Item = NodeSet> {
+        let soft = self.taints.keys().filter(|taint| taint.effect == Effect::PreferNoSchedule);
+        soft.filter(|taint| !pod.constraints.tolerates(taint)).map(|taint| {
+            let mut nodes = self.no_nodes();
+            self.taints.add_to(&mut nodes, taint);
+            nodes
+        })
     }
 
     pub fn domain(&self, node: NodeId, key: &str) -> Option<&str> {

@@ -7,7 +7,10 @@ use crate::model::Pod;
 pub fn filter(cluster: &Cluster, pod: &Pod, result: &mut Feasibility) {
     if !pod.footprint.host_ports.is_empty() {
         let mut taken = cluster.no_nodes();
-        cluster.ports.add_where(&mut taken, |held| pod.footprint.clashes_with(held));
+        pod.footprint
+            .host_ports
+            .iter()
+            .for_each(|port| cluster.ports.add_clashes(&mut taken, port));
         result.reject(Rejection::PortTaken, taken);
     }
 }

@@ -66,6 +66,11 @@ impl<'a> Skew<'a> {
         count + change + self.own - least - self.rule.max_skew
     }
 
+    /// The domains that hold some of the pods that count.
+    pub fn counts(&self) -> impl Iterator<Item = (&'a str, i32)> {
+        self.census.counts()
+    }
+
     /// The domains that the pod would overfill, and by how much. An empty one has room.
     pub fn overfull(&self) -> impl Iterator<Item = (&'a str, i32)> {
         let excesses = self.census.counts().map(|(domain, _)| (domain, self.excess(domain, 0)));

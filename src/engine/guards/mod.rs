@@ -5,7 +5,6 @@
 mod health;
 mod home;
 mod preference;
-mod scores;
 mod spot;
 mod spread;
 
@@ -13,8 +12,8 @@ use fearless_simd::Level;
 use jiff::Timestamp;
 
 use super::cluster::{Cluster, NodeSet};
+use super::scores::Scores;
 use crate::model::{Guard, Pod, Policy};
-use scores::Scores;
 
 /// Narrows `nodes`, and returns what each guard removed.
 pub fn apply(

@@ -1,9 +1,9 @@
 //! The pod's own soft wishes, by weight.
 
-use super::scores::Scores;
 use crate::engine::cluster::Cluster;
 use crate::engine::filters::{Census, Skew};
-use crate::model::{Effect, Pod, Test};
+use crate::engine::scores::Scores;
+use crate::model::{Pod, Test};
 
 /// Upstream weighs taints against affinity and spread as 3 to 2, and a term weighs at most 100.
 const TAINT_WEIGHT: i32 = 150;
@@ -31,11 +31,5 @@ pub fn score(cluster: &Cluster, pod: &Pod, scores: &mut Scores) {
         // As upstream, a node outside every domain comes last.
         scores.add(&cluster.labelled(key, Test::DoesNotExist), -SKEW_WEIGHT * (worst + 1));
     }
-    for taint in cluster.taints.keys() {
-        if taint.effect == Effect::PreferNoSchedule && !constraints.tolerates(taint) {
-            let mut tainted = cluster.no_nodes();
-            cluster.taints.add_to(&mut tainted, taint);
-            scores.add(&tainted, -TAINT_WEIGHT);
-        }
-    }
+    cluster.shunned_by(pod).for_each(|tainted| scores.add(&tainted, -TAINT_WEIGHT));
 }

@@ -25,10 +25,7 @@ fn accepts_spot(constraints: &Constraints) -> bool {
         [key, value].iter().flatten().any(|word| word.eq_ignore_ascii_case("spot"))
             || key.is_some_and(|key| cloud::marks_spot(key, value))
     });
-    let preferred = constraints.preferred_terms.iter().map(|(_, term)| term);
-    let terms = constraints.required_terms.iter().flatten().chain(preferred);
-    let selectors = terms.map(|term| &term.labels).chain([&constraints.node_selector]);
-    tolerates || selectors.flat_map(|selector| &selector.0).any(selects_spot)
+    tolerates || constraints.node_selectors().flat_map(|selector| &selector.0).any(selects_spot)
 }
 
 fn selects_spot(Requirement { key, test }: &Requirement) -> bool {

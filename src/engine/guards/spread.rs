@@ -1,14 +1,12 @@
 //! Keeps a ReplicaSet or StatefulSet from losing too much with one zone or one node.
 
-use super::scores::Scores;
 use crate::engine::cluster::Cluster;
-use crate::model::{OwnerKind, Pod};
+use crate::engine::scores::Scores;
+use crate::model::Pod;
 
 /// A node loses a point for each replica over a third in its zone, and over a fifth on itself.
 pub fn score(cluster: &Cluster, pod: &Pod, scores: &mut Scores) {
-    let owner = pod.footprint.owner.as_ref();
-    let owner =
-        owner.filter(|owner| matches!(owner.kind, OwnerKind::ReplicaSet | OwnerKind::StatefulSet));
+    let owner = pod.footprint.replica_owner();
     let Some(replicas) = owner.and_then(|owner| cluster.replicas.get(&owner.uid)) else { return };
     let excess =
         |count: u32, share| (count + 1).saturating_sub((replicas.total + 1).div_ceil(share)) as i32;

@@ -74,9 +74,15 @@ pub struct Queue {
     parking: Parking,
     backlog: Backlog,
     serial: u64,
+    never_refreshes: bool,
 }
 
 impl Queue {
+    /// A queue whose parked pods wait for a change however long that takes.
+    pub fn without_refresh() -> Self {
+        Self { never_refreshes: true, ..Self::default() }
+    }
+
     pub fn backlog(&self) -> Backlog {
         self.backlog
     }
@@ -94,7 +100,8 @@ impl Queue {
     }
 
     pub fn next_alarm(&self) -> Option<Timestamp> {
-        self.alarms.first_key_value().map(|(&(time, _), _)| time)
+        let first = self.alarms.first_key_value().map(|(&(time, _), _)| time);
+        first.filter(|&time| time != Timestamp::MAX)
     }
 
     /// Adds a pod, or takes in a change to one. A change is a reason to try it again.
@@ -144,7 +151,8 @@ impl Queue {
     /// No node would take the pod. It waits for one of `causes`.
     pub fn park(&mut self, uid: &str, causes: Causes, now: Timestamp) {
         let Some(entry) = self.fail(uid, now) else { return };
-        let turn = self.turn(now + LONGEST_PARKING);
+        let turn =
+            self.turn(if self.never_refreshes { Timestamp::MAX } else { now + LONGEST_PARKING });
         self.parking.insert(&entry.pod, turn, causes);
         self.file(Entry { state: State::Parked(turn), ..entry });
     }

@@ -6,13 +6,18 @@ use futures_util::stream::{BoxStream, StreamExt};
 use super::{Api, Failure, Update};
 use crate::k8s::Snapshot;
 use crate::k8s::facts::SOURCES;
+use crate::k8s::wire::Object;
 
 impl Api {
+    pub async fn list<T: Object>(&self) -> Result<Vec<T>, Failure> {
+        list(self.watch()).await
+    }
+
     /// The cluster as it is now. Policies are optional, and so is the right to read them.
     pub async fn snapshot(&self) -> Result<Snapshot, Failure> {
         let facts = join_all(SOURCES.iter().map(|source| list((source.watch)(self))));
         let (nodes, pods, policies, facts) =
-            tokio::join!(list(self.watch()), list(self.watch()), list(self.watch()), facts);
+            tokio::join!(self.list(), self.list(), self.list(), facts);
         let mut snapshot = Snapshot { nodes: nodes?, pods: pods?, ..Snapshot::default() };
         for listed in facts {
             match listed {

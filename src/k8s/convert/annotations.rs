@@ -1,10 +1,10 @@
 //! The values of our annotations, as people type them.
 
-use anyhow::{Result, anyhow};
-use jiff::{SignedDuration, Span, SpanRelativeTo};
+use anyhow::{Result, anyhow, ensure};
+use jiff::SignedDuration;
 
 use crate::k8s::wire::Loose;
-use crate::model::{Billing, PriceTerms};
+use crate::model::{Billing, PriceTerms, parse_duration};
 
 /// A longer job is costed as if it took this long.
 const LONGEST_DURATION: SignedDuration = SignedDuration::from_hours(366 * 24);
@@ -37,12 +37,9 @@ pub fn billing(text: &str) -> Result<Billing> {
 }
 
 pub fn duration(text: &str) -> Result<SignedDuration> {
-    let span = text.to_lowercase().parse::<Span>();
-    span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()))
-        .ok()
-        .filter(SignedDuration::is_positive)
-        .map(|duration| duration.clamp(SignedDuration::from_secs(1), LONGEST_DURATION))
-        .ok_or_else(|| anyhow!("{text:?} is not a duration; write it like 90m, 1h30m or 2d"))
+    let duration = parse_duration(text)?;
+    ensure!(!duration.is_zero(), "{text:?} is not a duration above 0");
+    Ok(duration.clamp(SignedDuration::from_secs(1), LONGEST_DURATION))
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ pub(super) mod storage;
 pub use blame::{Blame, blame};
 pub use node::node;
 pub use pod::pod;
+pub use requests::rounded;
 
 use crate::model::Text;
 

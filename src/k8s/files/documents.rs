@@ -1,17 +1,15 @@
-//! Splits a file into objects: YAML or JSON, gzipped or not, in Lists or one after another.
+//! Splits a file into objects: YAML or JSON, in Lists or one after another.
 
 use std::fmt;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::marker::PhantomData;
-use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
+use anyhow::{Context, Result};
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
+
+use super::Input;
 
 const MAX_DEPTH: usize = 128;
 
@@ -29,25 +27,8 @@ pub struct Found<T> {
     pub kind_of_list: Option<String>,
 }
 
-/// Reads `path`, or standard input for `-`. At most `limit` bytes are accepted, once unzipped.
-pub fn read<T: Digest>(path: &Path, limit: u64) -> Result<Vec<Found<T>>> {
-    let mut text = BufReader::with_capacity(1 << 16, open(path)?.take(limit + 1));
-    let found = parse(&mut text);
-    ensure!(text.get_ref().limit() > 0, "larger than the limit of {} MiB", limit >> 20);
-    found
-}
-
-fn open(path: &Path) -> Result<impl Read> {
-    let file: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut file = BufReader::new(file);
-    let gzipped = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    let bytes: Box<dyn Read> =
-        if gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    Ok(DecodeReaderBytesBuilder::new().build(bytes))
-}
-
-fn parse<T: Digest>(text: &mut impl BufRead) -> Result<Vec<Found<T>>> {
+pub fn read<T: Digest>(input: &mut Input) -> Result<Vec<Found<T>>> {
+    let text = &mut BufReader::with_capacity(1 << 16, input);
     let mut found = Vec::new();
     // Like kubectl, take JSON values for as long as they come. That parser is many times faster,
     // and YAML does not allow one value straight after another.

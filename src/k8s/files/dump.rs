@@ -7,60 +7,61 @@ use serde_json::Value;
 
 use super::admission::Admission;
 use super::documents::{self, Digest, Found};
-use super::{defaults, spelling};
+use super::{Input, defaults, spelling};
 use crate::k8s::facts::SOURCES;
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::{Snapshot, wire};
 use crate::model::News;
 
-/// Several times a YAML dump of Kubernetes's largest supported cluster.
-const MAX_BYTES: u64 = 4 << 30;
-
 pub fn read_cluster(paths: &[PathBuf]) -> Result<Snapshot> {
     let mut reader = Reader::default();
     for path in paths {
-        reader.read(path).with_context(|| path.display().to_string())?;
+        Input::open(path, Input::LARGE)?.read_with(|input| {
+            documents::read(input)?.into_iter().try_for_each(|found| reader.take(path, found))
+        })?;
     }
     reader.finish()
 }
 
 #[derive(Default)]
-struct Reader {
+pub struct Reader {
     snapshot: Snapshot,
-    admission: Admission,
+    pub(super) admission: Admission,
     /// Each with its index among the pods and its place in the files. They are decoded again once
     /// every object that admission consults has been read.
     manifests: Vec<(usize, String, Value)>,
 }
 
 impl Reader {
-    fn read(&mut self, path: &Path) -> Result<()> {
-        for Found { place, digest, kind_of_list } in documents::read(path, MAX_BYTES)? {
-            let Named { name, object } = digest;
-            let place = format!("{place}{name}");
-            let object = match (object, kind_of_list) {
-                (Ok(Object::Kindless(object)), Some(kind)) => Object::read(&kind, object),
-                (object, _) => object,
-            };
-            match object.with_context(|| place.clone())? {
-                Object::Node(node) => self.snapshot.nodes.push(*node),
-                Object::Pod { pod, manifest } => {
-                    let (index, place) =
-                        (self.snapshot.pods.len(), || format!("{}: {place}", path.display()));
-                    self.manifests.extend(manifest.map(|manifest| (index, place(), manifest)));
-                    self.snapshot.pods.push(*pod);
-                }
-                Object::Policy(policy) => self.snapshot.policies.push(*policy),
-                Object::Fact(news) => self.snapshot.facts.push(news),
-                Object::Admission(object) => self.admission.consult(object),
-                Object::Kindless(_) => bail!("{place}: this object has no kind"),
-                Object::Other => {}
+    pub fn add(&mut self, path: &Path, place: String, object: Value) -> Result<()> {
+        self.take(path, Found { place, digest: Named::digest(object), kind_of_list: None })
+    }
+
+    pub(super) fn take(&mut self, path: &Path, found: Found<Named>) -> Result<()> {
+        let Found { place, digest: Named { name, object }, kind_of_list } = found;
+        let place = format!("{place}{name}");
+        let object = match (object, kind_of_list) {
+            (Ok(Object::Kindless(object)), Some(kind)) => Object::read(&kind, object),
+            (object, _) => object,
+        };
+        match object.with_context(|| place.clone())? {
+            Object::Node(node) => self.snapshot.nodes.push(*node),
+            Object::Pod { pod, manifest } => {
+                let (index, place) =
+                    (self.snapshot.pods.len(), || format!("{}: {place}", path.display()));
+                self.manifests.extend(manifest.map(|manifest| (index, place(), manifest)));
+                self.snapshot.pods.push(*pod);
             }
+            Object::Policy(policy) => self.snapshot.policies.push(*policy),
+            Object::Fact(news) => self.snapshot.facts.push(news),
+            Object::Admission(object) => self.admission.consult(object),
+            Object::Kindless(_) => bail!("{place}: this object has no kind"),
+            Object::Other => {}
         }
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Snapshot> {
+    pub fn finish(mut self) -> Result<Snapshot> {
         for (index, place, mut pod) in self.manifests {
             let missing = self.admission.admit(&mut pod);
             self.snapshot.warnings.extend(missing.iter().map(|what| format!("{place}: {what}")));
@@ -70,8 +71,7 @@ impl Reader {
     }
 }
 
-struct Named {
-    /// Such as ` (Pod web)`, to follow its place in an error.
+pub(super) struct Named {
     name: String,
     object: Result<Object>,
 }
@@ -93,9 +93,7 @@ enum Object {
 impl Digest for Named {
     fn digest(object: Value) -> Self {
         let kind = kind_of(&object).to_owned();
-        let name = object["metadata"]["name"].as_str();
-        let name = name.map(|name| format!(" ({})", [&kind, name].join(" ").trim()));
-        Self { name: name.unwrap_or_default(), object: Object::read(&kind, object) }
+        Self { name: label_of(&object), object: Object::read(&kind, object) }
     }
 }
 
@@ -104,7 +102,7 @@ impl Object {
         let kind = kind.to_ascii_lowercase();
         let group = object["apiVersion"].as_str().and_then(|version| version.rsplit_once('/'));
         let group = group.map_or("", |(group, _)| group).to_owned();
-        let by_hand = ["uid", "resourceVersion"].iter().all(|id| object["metadata"][id].is_null());
+        let by_hand = is_by_hand(&object);
         let is_built_in = matches!(group.as_str(), "" | "policy" | "storage.k8s.io");
         defaults::drop_nulls(&mut object);
         Ok(match (group.as_str(), kind.as_str()) {
@@ -147,8 +145,19 @@ impl Object {
     }
 }
 
+/// Such as ` (Pod web)`, to follow the object's place in an error.
+pub(super) fn label_of(object: &Value) -> String {
+    let name = object["metadata"]["name"].as_str();
+    name.map(|name| format!(" ({})", [kind_of(object), name].join(" ").trim())).unwrap_or_default()
+}
+
+/// Whether it has yet to go through an API server.
+pub(super) fn is_by_hand(object: &Value) -> bool {
+    ["uid", "resourceVersion"].iter().all(|id| object["metadata"][id].is_null())
+}
+
 /// The API server leaves the kind out of a list's items, and people copy those on their own.
-fn kind_of(object: &Value) -> &str {
+pub(super) fn kind_of(object: &Value) -> &str {
     let has_cpus = |field| !object["status"][field]["cpu"].is_null();
     match object["kind"].as_str() {
         Some(kind) => kind,

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use super::Input;
 use super::documents::{self, Digest, Found};
 use crate::k8s::policy::{API_VERSION, PolicyObject};
 use crate::k8s::wire;
@@ -16,12 +17,12 @@ const MAX_BYTES: u64 = 16 << 20;
 
 /// The policies by name. A file's only policy is also the default one, whatever its name.
 pub fn read_policies(path: &Path) -> Result<BTreeMap<Text, Policy>> {
-    read(path).with_context(|| path.display().to_string())
+    Input::open(path, MAX_BYTES)?.read_with(read)
 }
 
-fn read(path: &Path) -> Result<BTreeMap<Text, Policy>> {
+fn read(input: &mut Input) -> Result<BTreeMap<Text, Policy>> {
     let mut policies = BTreeMap::new();
-    for Found { place, digest: Checked(checked), .. } in documents::read(path, MAX_BYTES)? {
+    for Found { place, digest: Checked(checked), .. } in documents::read(input)? {
         let (name, policy) = checked.with_context(|| place.clone())?;
         let earlier = policies.insert(name.clone(), policy);
         ensure!(earlier.is_none(), "{place}: a second policy is named {name:?}");

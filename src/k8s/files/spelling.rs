@@ -4,6 +4,8 @@
 use std::sync::{LazyLock, OnceLock};
 
 use anyhow::{Result, anyhow, ensure};
+use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet, StatefulSet};
+use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Node, Pod};
 use serde_json::Value;
 
@@ -31,6 +33,20 @@ pub fn check_node(node: &Value) -> Result<()> {
 pub fn check_fact(object: &Value, source: &Source) -> Result<()> {
     static SCHEMAS: [OnceLock<Value>; Kind::COUNT] = [const { OnceLock::new() }; Kind::COUNT];
     check(object, SCHEMAS[source.kind as usize].get_or_init(source.schema))
+}
+
+/// For the kinds that make pods from a template.
+pub fn check_workload(kind: &str, workload: &Value) -> Result<()> {
+    static SCHEMAS: LazyLock<[(&str, Value); 4]> = LazyLock::new(|| {
+        [
+            ("deployment", schema_of::<Deployment>()),
+            ("replicaset", schema_of::<ReplicaSet>()),
+            ("statefulset", schema_of::<StatefulSet>()),
+            ("job", schema_of::<Job>()),
+        ]
+    });
+    let mut schemas = SCHEMAS.iter().filter(|(known, _)| known.eq_ignore_ascii_case(kind));
+    schemas.try_for_each(|(_, schema)| check(workload, schema))
 }
 
 pub fn check_pod(pod: &Value) -> Result<()> {

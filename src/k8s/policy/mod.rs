@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use crd::{API_VERSION, SchedulingPolicy, definition};
+pub use validate::fraction;
 
 use super::wire::{Meta, Object, Outline};
 use crate::model::Policy;

@@ -57,7 +57,7 @@ fn goal(spec: ObjectiveSpec) -> Result<Goal> {
     })
 }
 
-fn fraction(percentage: &str) -> Result<f32> {
+pub fn fraction(percentage: &str) -> Result<f32> {
     let number = percentage.trim().strip_suffix('%').and_then(|number| number.trim().parse().ok());
     let number = number.ok_or_else(|| anyhow!("{percentage:?} is not a percentage, like 2%"))?;
     Ok((up_to(MAX_FACTOR, number)? / 100.0) as f32)
@@ -92,9 +92,7 @@ fn timeline(spec: TimelineSpec) -> Result<Timeline> {
     let mut threshold = Vec::new();
     for (name, quantity) in spec.threshold.into_iter().flatten() {
         let field = || format!("spec.timeline.threshold.{name}");
-        let is_resource = matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage")
-            || name.starts_with("hugepages-")
-            || name.contains('/');
+        let is_resource = Resource::can_be_requested(&name);
         ensure!(is_resource, "{}: not a resource, like cpu, memory or nvidia.com/gpu", field());
         let resource = Resource::named(&name);
         let amount = resource.amount_of(quantity.0.parse().with_context(field)?);

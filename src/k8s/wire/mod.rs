@@ -4,6 +4,7 @@
 //! ignores. Every field has a default, and unknown ones are skipped.
 
 mod encoding;
+pub mod excerpt;
 mod node;
 mod others;
 mod pod;
@@ -85,6 +86,11 @@ pub struct Annotations {
     pub storage_class: Option<Loose>,
     #[serde(rename = "storage.alpha.kubernetes.io/migrated-plugins")]
     pub migrated_plugins: Option<Loose>,
+}
+
+impl Annotations {
+    pub const PRICE_KEYS: [&str; 3] =
+        ["lsmos.io/hourly-price", "lsmos.io/billing", "lsmos.io/time-zone"];
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -162,7 +162,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
         // A field left out of the tables would always be empty, and its rule would go unchecked.
         // Each kind of disk has only some of the fields that they share a type for.
         if cfg!(debug_assertions) && name != "DiskSource" {
-            let missing = wanted.iter().find(|field| !self.shape.has(field));
+            let missing = wanted.iter().find(|field| self.shape.field(field).is_none());
             assert_eq!(missing, None, "protobuf/fields.rs lacks a field of {name}");
         }
         self.deserialize_any(visitor)
@@ -204,10 +204,27 @@ impl IntoDeserializer<'_, Error> for Value<'_> {
 }
 
 impl Shape {
-    fn has(&self, wanted: &str) -> bool {
-        let (Self::Message(fields) | Self::Inline(fields)) = self else { return true };
-        let inlines = |shape: &Self| matches!(shape, Self::Inline(_)) && shape.has(wanted);
-        fields.iter().any(|(_, name, shape)| *name == wanted || inlines(shape))
+    /// Removes from an object in JSON the fields that this lacks.
+    pub fn trim(&self, value: &mut serde_json::Value) {
+        match (self, value) {
+            (Self::List(item), serde_json::Value::Array(items)) => {
+                items.iter_mut().for_each(|value| item.trim(value))
+            }
+            (Self::Message(_), serde_json::Value::Object(fields)) => {
+                fields.retain(|name, value| {
+                    self.field(name).inspect(|shape| shape.trim(value)).is_some()
+                })
+            }
+            _ => {}
+        }
+    }
+
+    fn field(&self, wanted: &str) -> Option<&Self> {
+        let (Self::Message(fields) | Self::Inline(fields)) = self else { return None };
+        fields.iter().find_map(|(_, name, shape)| match shape {
+            Self::Inline(_) => shape.field(wanted),
+            _ => (*name == wanted).then_some(shape),
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! A whole number for each node, for the guards that add up several considerations.
+//! A whole number for each node, for the guards and baselines that add up several considerations.
 
 use fearless_simd::{Level, dispatch, i32x16, mask32x16, prelude::*};
 use fearless_simd_macros::simd;
@@ -19,7 +19,7 @@ impl<'a> Scores<'a> {
         Self { level, cluster, values: Vec::new() }
     }
 
-    fn values(&mut self) -> &mut [i32] {
+    pub fn values(&mut self) -> &mut [i32] {
         self.values.resize(self.cluster.present.len(), 0);
         &mut self.values
     }
@@ -44,6 +44,18 @@ impl<'a> Scores<'a> {
         }
     }
 
+    /// The least and the greatest score among `nodes`, unless nothing has been added.
+    pub fn extent(&self, nodes: &NodeSet) -> Option<(i32, i32)> {
+        (!self.values.is_empty())
+            .then(|| dispatch!(self.level, simd => extent(simd, &self.values, nodes)))
+    }
+
+    /// Adds each node's score in `other`, as `scale` converts it.
+    pub fn add_scaled(&mut self, other: &Scores, scale: impl Fn(f64) -> i32) {
+        let pairs = self.values().iter_mut().zip(&other.values);
+        pairs.for_each(|(total, &score)| *total = total.wrapping_add(scale(score.into())));
+    }
+
     /// The nodes that score under the best of `nodes`.
     pub fn below_best(&self, nodes: &NodeSet) -> Option<NodeSet> {
         (!self.values.is_empty())
@@ -66,14 +78,21 @@ fn add<S: Simd>(simd: S, values: &mut [i32], nodes: &NodeSet, amount: i32) {
 }
 
 #[simd]
+fn extent<S: Simd>(simd: S, values: &[i32], nodes: &NodeSet) -> (i32, i32) {
+    let (mut least, mut greatest) = (i32x16::splat(simd, i32::MAX), i32x16::splat(simd, i32::MIN));
+    for (nth, values) in values.as_chunks::<LANES>().0.iter().enumerate() {
+        let (among, values) =
+            (lanes(simd, nodes, nth * LANES), i32x16::load_array_ref(simd, values));
+        least = among.select(least.min(values), least);
+        greatest = among.select(greatest.max(values), greatest);
+    }
+    (least.reduce_min(), greatest.reduce_max())
+}
+
+#[simd]
 fn below_best<S: Simd>(simd: S, values: &[i32], nodes: &NodeSet) -> NodeSet {
     let (vectors, _) = values.as_chunks::<LANES>();
-    let mut best = i32x16::splat(simd, i32::MIN);
-    for (nth, values) in vectors.iter().enumerate() {
-        best = lanes(simd, nodes, nth * LANES)
-            .select(best.max(i32x16::load_array_ref(simd, values)), best);
-    }
-    let best = best.reduce_max();
+    let (_, best) = extent(simd, values, nodes);
     let mut worse = NodeSet::with_capacity(nodes.len());
     for (word, vectors) in worse.as_mut_slice().iter_mut().zip(vectors.chunks(BLOCK / LANES)) {
         for (nth, values) in vectors.iter().enumerate() {

@@ -1,27 +1,31 @@
 //! Runs the engine on a snapshot for one pod, and keeps what each stage did.
 
+mod explanation;
+mod table;
+
 use std::collections::{BTreeMap, HashSet};
 
 use fearless_simd::Level;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use super::explanation::{Explanation, NodeReport, Placed, Price, Victims};
 use crate::engine::{
     self, Change, Decider, Decision, Engine, Host, NodeId, NodeSet, Preemption, Rules,
 };
 use crate::k8s::{Snapshot, convert, wire};
 use crate::model::{Pod, Policy, Source, Tariff, Text, cloud};
+use explanation::{Explanation, NodeReport, Placed, Price, Victims};
 
 /// Where `pod` would go at the time `at`. A placed pod is first lifted off its node.
 /// `policies` win over the snapshot's.
 pub fn explain(
-    snapshot: Snapshot,
+    mut snapshot: Snapshot,
     mut pod: wire::Pod,
-    policies: BTreeMap<Text, Policy>,
+    mut policies: BTreeMap<Text, Policy>,
     at: Timestamp,
 ) -> Explanation {
     let placed = lift(&mut pod);
+    snapshot.add_policies_to(&mut policies);
     let mut notes = snapshot.warnings.clone();
     let pod = convert::pod(pod);
     notes.extend(pod.warnings);
@@ -127,19 +131,11 @@ fn hold(pod: &Pod) -> Option<&'static str> {
 fn load(
     snapshot: Snapshot,
     subject: &Pod,
-    mut policies: BTreeMap<Text, Policy>,
+    policies: BTreeMap<Text, Policy>,
     at: Timestamp,
     notes: &mut Vec<String>,
 ) -> Engine {
     let mut engine = Engine::new(&subject.constraints.scheduler);
-    for object in snapshot.policies.iter().rev() {
-        let name = &object.metadata.name;
-        match object.validate() {
-            Ok(policy) => drop(policies.entry(name.clone()).or_insert(policy)),
-            Err(error) => notes.push(format!(
-"ignored SchedulingPolicy {name}: {error:#}; a running lsmos keeps its last valid spec")),
-        }
-    }
     for (name, policy) in policies {
         engine.apply(at, Change::Policy(name, Some(policy)));
     }
@@ -173,9 +169,10 @@ fn report(
     let (feasibility, rate) = (&decision.feasibility, &host.rate);
     let rejections = feasibility.rejections.iter().filter(|(_, nodes)| nodes.contains(id));
     let refusal = feasibility.refusal.iter().map(ToString::to_string);
-    let zone = rate.clock.zone.as_ref().or(rate.clock.tariff.as_ref().map(|_| &UTC));
+    let zone =
+        rate.clock.zone.as_ref().or(rate.clock.tariff.as_ref().map(|_| rate.clock.zone_or_utc()));
     let spans =
-        |tariff: &Tariff| tariff.spans(zone.unwrap_or(&UTC), at, SignedDuration::from_secs(1));
+        |tariff: &Tariff| tariff.spans(rate.clock.zone_or_utc(), at, SignedDuration::from_secs(1));
     NodeReport {
         name: host.node.name.clone(),
         feasible: feasibility.feasible.contains(id),
@@ -195,7 +192,7 @@ fn report(
                 Source::Annotation => "annotation".into(),
                 Source::Rule(nth) => format!("policy prices[{nth}]"),
                 Source::Guess => "guess".into(),
-                Source::Unpriced => "unpriced".into(),
+                Source::Needless | Source::Unpriced => "unpriced".into(),
             },
             tariff_factor: rate.clock.tariff.as_ref().map(|tariff| spans(tariff)[0].factor),
         },
@@ -203,5 +200,3 @@ fn report(
         local_time: zone.map(|zone| zone.to_datetime(at).strftime("%a %H:%M").to_string()),
     }
 }
-
-static UTC: TimeZone = TimeZone::UTC;

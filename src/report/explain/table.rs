@@ -1,18 +1,16 @@
 //! An explanation as text for a terminal.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::{self, Display, Formatter, Write};
-
-use comfy_table::{CellAlignment, Table, presets};
+use std::fmt::{self, Display, Formatter};
 
 use super::explanation::{Explanation, NodeReport, Victims};
 use crate::engine::Figure;
 use crate::model::{Billing, GIB, Goal, Guard, Objective, Resource};
+use crate::report::text::{Plain, amount, columns, write_notes};
 
 /// Past these, the rest are only counted. `-o json` has them all.
 const MOST_ROWS: usize = 12;
 const MOST_NAMES: usize = 4;
-const MOST_NOTES: usize = 8;
 
 impl Display for Explanation {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -23,13 +21,7 @@ impl Display for Explanation {
         if !self.notes.is_empty() {
             writeln!(f)?;
         }
-        for note in self.notes.iter().take(MOST_NOTES) {
-            writeln!(f, "Note: {}", Plain(note))?;
-        }
-        match self.notes.len().saturating_sub(MOST_NOTES) {
-            0 => Ok(()),
-            more => writeln!(f, "{more} more notes are in -o json."),
-        }
+        write_notes(f, &self.notes)
     }
 }
 
@@ -115,13 +107,11 @@ impl Explanation {
             standing(a).cmp(&standing(b)).then(a.objectives[0].1.total_cmp(&b.objectives[0].1))
         });
 
-        let mut table = Table::new();
         let objectives = self.goals.iter().map(|goal| self.heading(goal.objective));
         let (before, after) = (["NODE", "STANDING"], ["PRICE", "PRICE FROM", "LOCAL TIME"]);
         let headings =
             before.map(String::from).into_iter().chain(objectives).chain(after.map(String::from));
-        table.load_style(presets::NOTHING).set_header(headings);
-        for node in nodes.iter().take(MOST_ROWS) {
+        let rows = nodes.iter().take(MOST_ROWS).map(|node| {
             let standing = match node.removed_by {
                 _ if is_chosen(node) => "chosen".into(),
                 Some(guard) => format!("{guard} guard"),
@@ -132,17 +122,13 @@ impl Explanation {
             let values = node.objectives.iter().map(|&(objective, value)| amount(objective, value));
             let time = node.local_time.iter().chain(&node.time_zone).cloned().collect::<Vec<_>>();
             let last = [price(node), node.price.source.clone(), time.join(" ")];
-            table.add_row(
-                [Plain(&node.name).to_string(), standing].into_iter().chain(values).chain(last),
-            );
-        }
-        for (nth, column) in table.column_iter_mut().enumerate() {
-            column.set_padding((0, 2));
-            if (before.len()..before.len() + self.goals.len()).contains(&nth) {
-                column.set_cell_alignment(CellAlignment::Right);
-            }
-        }
-        writeln!(f, "\n{}", table.trim_fmt())?;
+            [Plain(&node.name).to_string(), standing].into_iter().chain(values).chain(last)
+        });
+        writeln!(
+            f,
+            "\n{}",
+            columns(headings, rows, before.len()..before.len() + self.goals.len())
+        )?;
         match nodes.len().saturating_sub(MOST_ROWS) {
             0 => Ok(()),
             more => writeln!(f, "and {more} more that fit; -o json lists every node"),
@@ -182,16 +168,6 @@ fn goal(Goal { objective, within, weight }: &Goal) -> String {
     format!("{objective}{}{}", within.unwrap_or_default(), weight.unwrap_or_default())
 }
 
-fn amount(objective: Objective, value: f32) -> String {
-    match objective {
-        Objective::Cost | Objective::Headroom => Figure(value).to_string(),
-        Objective::CpuLeft => format!("{} cores", Figure(value)),
-        Objective::MemoryLeft => format!("{} GiB", Figure(value)),
-        Objective::CpuLoad | Objective::MemoryLoad => format!("{:.1}%", value * 100.0),
-        Objective::Stranding => format!("{} GPUs", Figure(value)),
-    }
-}
-
 fn price(NodeReport { price, .. }: &NodeReport) -> String {
     let by_use = match price.billing {
         Billing::Prepaid => return "prepaid".into(),
@@ -207,16 +183,5 @@ fn names(nodes: &[&NodeReport]) -> String {
     match nodes.len() - names.len() {
         0 => names.join(", "),
         more => format!("{} and {more} more", names.join(", ")),
-    }
-}
-
-/// Text from a file or an annotation, with its control characters made harmless to a terminal.
-struct Plain<'a>(&'a str);
-
-impl Display for Plain<'_> {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        self.0.chars().try_for_each(|c| {
-            if c.is_control() { c.escape_default().fmt(f) } else { f.write_char(c) }
-        })
     }
 }

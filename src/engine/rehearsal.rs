@@ -1,0 +1,104 @@
+//! What only a replay asks of the engine, for its autoscaler and its report.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::queue::{Cause, Queue};
+use super::{Attempt, Engine, NodeId, NodeSet, Rules, baseline};
+use crate::model::{Baseline, Node, Objective, Pod, Text};
+
+/// The nodes that one decision ranked.
+pub struct Review {
+    pub objectives: Vec<Objective>,
+    pub candidates: Vec<Candidate>,
+}
+
+pub struct Candidate {
+    pub node: Text,
+    /// In the order of the objectives.
+    pub values: Vec<f32>,
+    pub is_on_front: bool,
+}
+
+impl Engine {
+    /// An engine that does not retry parked pods by the clock, since nobody reads their messages.
+    pub fn for_replay(scheduler: &str) -> Self {
+        Self { queue: Queue::without_refresh(), ..Self::new(scheduler) }
+    }
+
+    /// Places the pod out of turn, if it fits. It evicts nobody, and a pod that does not fit stays
+    /// as it was.
+    pub fn place(&mut self, now: Timestamp, mut pod: Pod) -> Option<Text> {
+        if !pod.constraints.never_preempts {
+            Arc::make_mut(&mut pod.constraints).never_preempts = true;
+        }
+        self.share(&mut pod);
+        self.cluster.prepare_for(&pod);
+        let decision = self.decider.decide(&self.cluster, &pod, self.policies.of(&pod).1, now);
+        let node = self.name_of(decision.choice?.node);
+        self.queue.remove(&pod.uid, now);
+        self.occupy(Pod { node: Some(node.clone()), started: Some(now), ..pod }, now);
+        Some(node)
+    }
+
+    /// Whether the pod would pass every filter on a new node that held only `resident`.
+    pub fn would_fit(&mut self, pod: &Pod, node: Node, resident: Option<Pod>) -> bool {
+        let (name, resident) = (node.name.clone(), resident.map(Arc::new));
+        self.cluster.add_node(node);
+        resident.iter().for_each(|resident| self.cluster.add_pod(resident.clone()));
+        let fits = self.cluster.find(&name).is_some_and(|id| self.feasible(pod).contains(id));
+        resident.iter().for_each(|resident| drop(self.cluster.remove_pod(&resident.uid)));
+        self.cluster.remove_node(&name);
+        fits
+    }
+
+    /// Has parked pods try again, as if a node had joined.
+    pub fn expect_node(&mut self) {
+        self.wakes.add(Cause::NodeAdded);
+    }
+
+    /// Why a pending pod has no node, in kube-scheduler's words.
+    pub fn why_pending(&self, uid: &str) -> Option<String> {
+        Some(match Rules::of(&self.cluster, self.queue.get(uid)?) {
+            Ok(rules) => rules.filter(self.decider.level()).message(),
+            Err(refusal) => refusal.to_string(),
+        })
+    }
+
+    /// The nodes among which kube-scheduler would draw lots for this pod.
+    pub fn favourites(&self, pod: &Pod, baseline: Baseline) -> Vec<Text> {
+        let mut nodes = self.feasible(pod);
+        baseline::keep_best(self.decider.level(), &self.cluster, pod, baseline, &mut nodes);
+        nodes.ones().map(|node| self.name_of(node)).collect()
+    }
+
+    /// Scores once more the nodes that the guards left to the latest attempt.
+    pub fn review(
+        &mut self,
+        now: Timestamp,
+        Attempt { pod, decision, .. }: &Attempt,
+    ) -> Option<Review> {
+        let values = &decision.choice.as_ref().filter(|choice| !choice.values.is_empty())?.values;
+        let mut nodes = decision.feasibility.feasible.clone();
+        decision.guarded.iter().for_each(|(_, worse)| nodes.difference_with(worse));
+
+        let placed = self.cluster.remove_pod(&pod.uid)?;
+        let points = self.decider.score(&self.cluster, pod, self.policies.of(pod).1, now, &nodes);
+        self.cluster.add_pod(placed);
+
+        let front: NodeSet = self.decider.front().ids().map(|id| id as NodeId).collect();
+        let candidates = points.ids().enumerate().map(|(index, id)| Candidate {
+            node: self.name_of(id as NodeId),
+            values: points.values(index).collect(),
+            is_on_front: front.contains(id as NodeId),
+        });
+        let objectives = values.iter().map(|&(objective, _)| objective).collect();
+        Some(Review { objectives, candidates: candidates.collect() })
+    }
+
+    fn feasible(&self, pod: &Pod) -> NodeSet {
+        let rules = Rules::of(&self.cluster, pod);
+        rules.map_or(self.cluster.no_nodes(), |rules| rules.filter(self.decider.level()).feasible)
+    }
+}

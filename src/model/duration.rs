@@ -1,0 +1,13 @@
+//! Durations as people type them.
+
+use anyhow::{Result, anyhow};
+use jiff::{SignedDuration, Span, SpanRelativeTo};
+
+/// It may be 0, which alone needs no unit.
+pub fn parse_duration(text: &str) -> Result<SignedDuration> {
+    let span = if text == "0" { Ok(Span::new()) } else { text.to_lowercase().parse() };
+    span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()))
+        .ok()
+        .filter(|duration| !duration.is_negative())
+        .ok_or_else(|| anyhow!("{text:?} is not a duration; write it like 90m, 1h30m or 2d"))
+}

@@ -1,0 +1,101 @@
+//! What a replay takes for granted, and what it left out.
+
+use crate::model::{Source, Text};
+use crate::report::text::{counted, duration, percentage};
+use crate::sim::time::seconds;
+use crate::sim::trace::End;
+use crate::sim::{Run, Scenario};
+
+/// What is particular to these inputs.
+pub fn notes(
+    scenario: &Scenario,
+    runs: &[Run],
+    confinement: Option<(&[Text], String)>,
+) -> Vec<String> {
+    let (trace, Run { log, measures, .. }) = (&scenario.trace, &runs[0]);
+    let mut notes = Vec::new();
+    if let Some((namespaces, incumbent)) = confinement {
+        notes.push(format!(
+            "lsmos places only the pods of {}, and {incumbent} the others",
+            namespaces.join(", ")
+        ));
+    }
+    if measures.unplaced > 0 {
+        let example = log.stranded.as_ref().map(|(task, why)| {
+            let task = &trace.tasks[*task as usize];
+            format!(
+                "; for {}/{}, {}",
+                trace.pod_of(task).namespace,
+                task.name,
+                why.trim_end_matches('.')
+            )
+        });
+        notes.push(format!(
+            "{} never started under lsmos{}",
+            counted(measures.unplaced, "pod"),
+            example.unwrap_or_default()
+        ));
+    }
+    notes.extend(
+        trace
+            .skipped
+            .iter()
+            .map(|(why, &rows)| format!("left out {}: {why}", counted(rows, "row"))),
+    );
+    let has_price_from = |source| {
+        runs.iter().flat_map(|run| &run.log.nodes).any(|node| node.kit.rate.source == source)
+    };
+    if has_price_from(Source::Guess) {
+        notes.push(
+            "some prices are guessed from a node's size; give the real ones with --policy".into(),
+        );
+    }
+    if has_price_from(Source::Unpriced) {
+        notes.push("nodes with no price count as prepaid; give prices with --policy".into());
+    }
+    notes.extend(scenario.notes.iter().cloned());
+    notes
+}
+
+/// How the model works.
+pub fn assumptions(scenario: &Scenario) -> Vec<String> {
+    let Scenario { trace, site, .. } = scenario;
+    let mut assumptions = vec![
+        "every policy has the same queue, filters and preemption; only the choice among feasible nodes differs".into(),
+        "a pod uses what it requests, and runs as long on one node as on another; a job that is evicted starts over".into(),
+        "the baselines score every node, where kube-scheduler scores a sample, and give a tie to the first by name".into(),
+        "the bill leaves out prepaid nodes, storage and traffic; its lower bound packs the same pods perfectly, \
+         on nodes that come and go at once".into(),
+        format!("the replay begins at {:.0}", trace.calendar.date(trace.begin)),
+    ];
+    if let End::Cut(_) = trace.end {
+        assumptions.push("the replay and its bill stop where the trace does".into());
+    }
+    if site.can_scale() {
+        let boots = site.pools.iter().filter(|pool| pool.min < pool.max).map(|pool| pool.boot_time);
+        let mut boots = Vec::from_iter(
+            [boots.clone().min(), boots.max()]
+                .into_iter()
+                .flatten()
+                .map(|it| duration(seconds(it))),
+        );
+        boots.dedup();
+        assumptions.push(format!(
+            "a pod that fits nowhere waits for the cheapest node that would take it, which boots in {} and is \
+             paid for meanwhile",
+            boots.join(" to ")
+        ));
+        let drains = site.scale_down_below.map(|share| {
+            format!(
+                ", or as long under {} in use with only services that fit elsewhere",
+                percentage(share)
+            )
+        });
+        let idle = duration(seconds(site.idle_timeout));
+        assumptions.push(format!(
+            "a node goes once it has been empty for {idle}{}",
+            drains.unwrap_or_default()
+        ));
+    }
+    assumptions
+}

@@ -1,0 +1,51 @@
+//! The answer of `lsmos simulate`.
+
+mod assumptions;
+mod json;
+mod page;
+mod placements;
+mod table;
+mod verdict;
+
+use super::text::{counted, duration};
+use crate::model::Text;
+use crate::sim::time::seconds;
+use crate::sim::{Run, Scenario};
+use verdict::Verdict;
+
+pub struct Comparison<'a> {
+    scenario: &'a Scenario,
+    /// lsmos's is the first.
+    runs: &'a [Run],
+    verdict: Verdict<'a>,
+    /// What the reader should know about these inputs and results.
+    notes: Vec<String>,
+}
+
+impl<'a> Comparison<'a> {
+    /// `confinement` is the namespaces that move to lsmos, and the policy that keeps the others.
+    pub fn new(
+        scenario: &'a Scenario,
+        runs: &'a [Run],
+        confinement: Option<(&[Text], String)>,
+    ) -> Self {
+        let verdict = Verdict::of(
+            scenario,
+            runs,
+            confinement.as_ref().map(|(_, incumbent)| incumbent.as_str()),
+        );
+        Self { scenario, runs, verdict, notes: assumptions::notes(scenario, runs, confinement) }
+    }
+
+    /// What was replayed, and on what.
+    fn subject(&self) -> String {
+        let Scenario { trace, site, .. } = self.scenario;
+        let span = duration(seconds(self.runs[0].log.horizon - trace.begin));
+        format!(
+            "{} over {span} from {}, on {}",
+            counted(trace.tasks.len(), "pod"),
+            trace.source,
+            site.source
+        )
+    }
+}

@@ -1,0 +1,95 @@
+//! A comparison as one HTML page, with no script and nothing to fetch.
+
+mod axis;
+mod bars;
+mod front;
+mod heat;
+mod lines;
+
+use askama::Template;
+
+use super::Comparison;
+use super::assumptions::assumptions;
+use super::table::Row;
+use crate::report::text::{number, percentage};
+use crate::sim::Run;
+
+/// The colours in the style sheet.
+const COLOURS: usize = 6;
+/// Past this, the rest are only in the JSON.
+const MOST_NOTES: usize = 50;
+
+#[derive(Template)]
+#[template(path = "page.html", config = "src/report/comparison/page/askama.toml")]
+struct Page<'a> {
+    headline: &'a str,
+    subject: String,
+    /// How near the model comes to what really happened.
+    check: Option<String>,
+    policies: Vec<Key<'a>>,
+    rows: Vec<Row>,
+    bills: bars::Group<'a>,
+    charts: [lines::Chart; 2],
+    waits: Vec<bars::Group<'a>>,
+    heat: heat::Maps<'a>,
+    front: Option<front::Plot>,
+    notes: Vec<String>,
+    assumptions: Vec<String>,
+}
+
+/// A policy and its colour.
+#[derive(Clone, Copy)]
+struct Key<'a> {
+    name: &'a str,
+    colour: usize,
+}
+
+impl Comparison<'_> {
+    pub fn page(&self) -> askama::Result<String> {
+        let keys = self
+            .runs
+            .iter()
+            .enumerate()
+            .map(|(nth, run)| Key { name: &run.policy, colour: nth % COLOURS });
+        let runs: Vec<_> = keys.zip(self.runs.iter().map(|run| &run.measures)).collect();
+        let page = Page {
+            headline: &self.verdict.headline,
+            subject: self.subject(),
+            check: self.check(),
+            policies: runs.iter().map(|&(key, _)| key).collect(),
+            rows: self.rows(),
+            bills: bars::bills(&runs),
+            charts: [lines::bill(&runs), lines::nodes(&runs)],
+            waits: bars::waits(&runs),
+            heat: heat::maps(&runs),
+            front: self.runs[0]
+                .log
+                .sample
+                .as_ref()
+                .map(|sample| front::plot(&self.scenario.trace, sample)),
+            notes: self.notes.iter().take(MOST_NOTES).map(|note| sentence(note)).collect(),
+            assumptions: assumptions(self.scenario).iter().map(|it| sentence(it)).collect(),
+        };
+        page.render()
+    }
+
+    fn check(&self) -> Option<String> {
+        let truth = self.runs.iter().find(|run| run.policy == Run::AS_RECORDED)?.measures.bill;
+        let gap = |run: &&Run| (run.measures.bill - truth).abs();
+        let others =
+            self.runs[1..].iter().filter(|run| run.policy != Run::AS_RECORDED && truth > 0.0);
+        let nearest = others.min_by(|a, b| gap(a).total_cmp(&gap(b)))?;
+        Some(format!(
+            "The recorded nodes cost {}. The nearest replay, {}, is {} from that: trust no smaller saving.",
+            number(truth),
+            nearest.policy,
+            percentage(gap(&nearest) / truth)
+        ))
+    }
+}
+
+fn sentence(note: &str) -> String {
+    let (first, rest) =
+        note.split_at(note.ceil_char_boundary(usize::from(!note.starts_with("lsmos"))));
+    format!("{}{rest}.", first.to_uppercase())
+}

@@ -1,0 +1,56 @@
+//! The bill: a node's price for as long as it is up, or under `use` billing, each pod's share of it.
+
+use std::ops::Range;
+
+use super::Series;
+use crate::model::{Billing, Rate, Resource, Resources};
+use crate::sim::log::Log;
+use crate::sim::time::{Calendar, Millis, SECOND, hours};
+use crate::sim::trace::Trace;
+
+pub fn spending(trace: &Trace, log: &Log, span: Range<Millis>) -> Series {
+    let mut spending = Series::over(span);
+    for node in log.nodes.iter().filter(|node| node.kit.rate.billing == Billing::Node) {
+        spending.add(node.life.clone(), |part| cost(&node.kit.rate, trace.calendar, part));
+    }
+    for stint in &log.stints {
+        let kit = &log.nodes[stint.node as usize].kit;
+        if kit.rate.billing == Billing::Use {
+            let share = share(
+                &trace.pod_of(&trace.tasks[stint.task as usize]).footprint.requests,
+                &kit.size,
+            );
+            spending.add(stint.started..stint.ended, |part| {
+                share * cost(&kit.rate, trace.calendar, part)
+            });
+        }
+    }
+    spending
+}
+
+/// Whether a pod's share of this resource can set its price under `use` billing.
+pub fn is_metered(resource: &Resource, size: &Resources) -> bool {
+    matches!(resource, Resource::Cpu | Resource::Memory)
+        || size.accelerators().any(|(it, _)| it == resource)
+}
+
+fn share(requests: &Resources, size: &Resources) -> f64 {
+    let metered = requests.iter().filter(|(resource, _)| is_metered(resource, size));
+    metered
+        .map(|(resource, amount)| amount as f64 / size.get(resource).max(amount) as f64)
+        .fold(0.0, f64::max)
+}
+
+/// Of the whole node.
+pub fn cost(rate: &Rate, calendar: Calendar, times: Range<Millis>) -> f64 {
+    let Some(tariff) = &rate.clock.tariff else {
+        return rate.hourly * hours(times.end - times.start);
+    };
+    let (from, to) = (calendar.unix(times.start), calendar.unix(times.end));
+    let zone = rate.clock.zone_or_utc();
+    let stretches = tariff.stretches(zone, calendar.date(times.start), to.div_euclid(SECOND) + 1);
+    let weighted = stretches.map(|(seconds, factor)| {
+        hours(to.min(seconds.end * SECOND) - from.max(seconds.start * SECOND)) * f64::from(factor)
+    });
+    rate.hourly * weighted.sum::<f64>()
+}

@@ -1,0 +1,209 @@
+//! Drives the engine through a trace, on a clock that jumps from one event to the next.
+
+mod autoscaler;
+mod cards;
+mod nodes;
+mod pods;
+mod sample;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use anyhow::{Result, ensure};
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+use super::log::Log;
+use super::time::{LONGEST, Millis};
+use super::trace::End;
+use super::{Contender, Scenario};
+use crate::engine::{Attempt, Change, Engine};
+use crate::model::{Pod, Text};
+use autoscaler::Autoscaler;
+use cards::Cards;
+use nodes::Machine;
+use pods::State;
+use sample::Sampler;
+
+const SCHEDULER: &str = "lsmos";
+/// Progress is told in steps of this many pods.
+const PROGRESS_STEP: usize = 4096;
+
+/// At one time, they happen in this order. Pods arrive and are scheduled before the first review.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    StintEnds(u32),
+    /// The task's time is up, whether or not it has started.
+    TaskExpires(u32),
+    NodeLeaves(u32),
+    /// An index among the site's given nodes.
+    NodeJoins(u32),
+    NodeBoots(u32),
+    /// The autoscaler looks at a node that has had little to do.
+    Review(u32),
+    /// It looks again at those that it had to keep.
+    ReviewAll,
+}
+
+struct Replay<'a> {
+    scenario: &'a Scenario,
+    engine: Engine,
+    now: Millis,
+    date: Timestamp,
+    events: BinaryHeap<Reverse<(Millis, Event)>>,
+    /// This thread's own copy of each shape, so that no count of references is shared between cores.
+    shapes: Vec<Pod>,
+    /// By task.
+    states: Vec<State>,
+    /// How many of the events to come will end a pod, or start one.
+    unfinished: usize,
+    /// By the index in the log, like the next.
+    machines: Vec<Machine>,
+    present: HashMap<Text, u32>,
+    autoscaler: Autoscaler,
+    cards: Cards,
+    sampler: Sampler,
+    log: Log,
+}
+
+/// `progress` hears how many more pods have arrived.
+pub fn replay(scenario: &Scenario, contender: &Contender, progress: &dyn Fn(usize)) -> Result<Log> {
+    let mut replay = Replay::new(scenario, contender);
+    let trace = &scenario.trace;
+    let mut arrivals = trace.tasks.iter().map(|task| task.arrival).zip(0u32..).peekable();
+    replay.open_site();
+    loop {
+        replay.handle_events(|event| event < Event::Review(0));
+        while let Some((_, task)) = arrivals.next_if(|&(arrival, _)| arrival <= replay.now) {
+            replay.arrive(task);
+            if (task as usize + 1).is_multiple_of(PROGRESS_STEP) {
+                progress(PROGRESS_STEP);
+            }
+        }
+        replay.schedule();
+        replay.handle_events(|event| event >= Event::Review(0));
+        replay.schedule();
+
+        let arrival = arrivals.peek().map(|&(arrival, _)| arrival);
+        let next = arrival.into_iter().chain(replay.next_event()).min().unwrap_or(Millis::MAX);
+        let is_busy = arrival.is_some() || replay.unfinished > 0;
+        match trace.end {
+            End::Cut(end) if next > end => break replay.advance(end),
+            End::NotBefore(end) if !is_busy && next > end => {
+                break replay.advance(end.max(replay.now));
+            }
+            _ => ensure!(next <= 2 * LONGEST, "the queue would take centuries to drain; add nodes"),
+        }
+        replay.advance(next);
+    }
+    progress(trace.tasks.len() % PROGRESS_STEP);
+    Ok(replay.finish())
+}
+
+impl<'a> Replay<'a> {
+    fn new(scenario: &'a Scenario, contender: &Contender) -> Self {
+        let trace = &scenario.trace;
+        let (mut engine, date) = (Engine::for_replay(SCHEDULER), trace.calendar.date(trace.begin));
+        for (name, policy) in &contender.policies {
+            engine.apply(date, Change::Policy(name.clone(), Some(policy.clone())));
+        }
+        for news in &trace.surroundings.facts {
+            engine.apply(date, Change::Fact(news.clone()));
+        }
+        Self {
+            scenario,
+            engine,
+            now: trace.begin,
+            date,
+            events: BinaryHeap::new(),
+            shapes: trace
+                .shapes
+                .iter()
+                .map(|shape| pods::own_copy(&shape.pod, contender))
+                .collect(),
+            states: vec![State::Absent; trace.tasks.len()],
+            unfinished: 0,
+            machines: Vec::new(),
+            present: HashMap::default(),
+            autoscaler: Autoscaler::new(scenario),
+            cards: Cards::default(),
+            sampler: Sampler::new(trace.tasks.len()),
+            log: Log { stints: Vec::with_capacity(trace.tasks.len()), ..Log::default() },
+        }
+    }
+
+    fn advance(&mut self, now: Millis) {
+        (self.now, self.date) = (now, self.scenario.trace.calendar.date(now));
+    }
+
+    fn apply(&mut self, change: Change) {
+        self.engine.apply(self.date, change);
+    }
+
+    fn expect(&mut self, time: Millis, event: Event) {
+        self.events.push(Reverse((time, event)));
+    }
+
+    fn next_event(&self) -> Option<Millis> {
+        self.events.peek().map(|&Reverse((time, _))| time)
+    }
+
+    fn handle_events(&mut self, is_wanted: fn(Event) -> bool) {
+        while let Some(&Reverse((time, event))) = self.events.peek()
+            && time <= self.now
+            && is_wanted(event)
+        {
+            self.events.pop();
+            match event {
+                Event::StintEnds(stint) => self.complete(stint),
+                Event::TaskExpires(task) => self.withdraw(task),
+                Event::NodeLeaves(node) => self.lose(node),
+                Event::NodeJoins(given) => self.join_given(given as usize),
+                Event::NodeBoots(node) => self.boot(node),
+                Event::Review(node) => self.review(node),
+                Event::ReviewAll => self.review_all(),
+            }
+        }
+    }
+
+    fn schedule(&mut self) {
+        while let Some(attempt) = self.engine.attempt(self.date) {
+            let task = pods::task_of(&attempt.pod);
+            self.sampler.consider(&mut self.engine, self.date, task, &attempt);
+            let Attempt { node, evictions, .. } = attempt;
+            for victim in &evictions {
+                self.log.preemptions += 1;
+                self.evict(pods::task_of(victim));
+            }
+            if let Some(node) =
+                node.or_else(|| evictions.is_empty().then(|| self.find_new_node(task))?)
+            {
+                self.start(task, &node);
+            }
+        }
+    }
+
+    fn finish(mut self) -> Log {
+        let is_pending = |state: &State| matches!(state, State::Pending { .. });
+        let stranded = self.states.iter().position(is_pending).map(|task| task as u32);
+        self.log.stranded = stranded.and_then(|task| Some((task, self.why_pending(task)?)));
+        self.log.horizon = self.now;
+        let lingers = matches!(self.scenario.trace.end, End::NotBefore(_));
+        for task in 0..self.states.len() as u32 {
+            if lingers { self.withdraw(task) } else { self.close_stint(task) }
+        }
+        // The autoscaler takes as long to remove the last nodes as it did the others.
+        while let Some(next) =
+            self.next_event().filter(|_| lingers && self.scenario.site.can_scale())
+        {
+            self.advance(next);
+            self.handle_events(|_| true);
+        }
+        let mut log = self.log;
+        for node in log.nodes.iter_mut().filter(|node| node.life.end == Millis::MAX) {
+            node.life.end = log.horizon.max(node.life.start);
+        }
+        log.stints.retain(|stint| stint.ended != pods::NEVER_RAN);
+        Log { sample: self.sampler.best(), ..log }
+    }
+}

@@ -1,0 +1,154 @@
+//! A task's way through a replay: it arrives, starts, may be evicted, and ends.
+
+use std::sync::Arc;
+
+use compact_str::ToCompactString;
+
+use super::{Event, Replay, SCHEDULER, cards};
+use crate::engine::Change;
+use crate::model::{Constraints, Footprint, Pod, Text, Uid};
+use crate::sim::Contender;
+use crate::sim::log::Stint;
+use crate::sim::time::Millis;
+use crate::sim::trace::Life;
+
+/// The end of a stint that was over before its node had booted.
+pub const NEVER_RAN: Millis = Millis::MIN;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    Absent,
+    Pending { since: Millis },
+    Placed { stint: u32 },
+}
+
+pub fn own_copy(shape: &Pod, contender: &Contender) -> Pod {
+    let mut constraints =
+        Constraints { scheduler: SCHEDULER.into(), ..Constraints::clone(&shape.constraints) };
+    if let Some(policy) = contender.policy_outside(&shape.namespace) {
+        constraints.policy = Some(policy);
+    }
+    cards::require(&shape.footprint, &mut constraints);
+    Pod {
+        labels: shape.labels.iter().map(|label| (&*label.key, &*label.value)).collect(),
+        footprint: Arc::new(Footprint::clone(&shape.footprint)),
+        constraints: Arc::new(constraints),
+        uid: "".into(),
+        ..shape.clone()
+    }
+}
+
+pub fn uid_of(task: u32) -> Uid {
+    task.to_compact_string().as_str().into()
+}
+
+pub fn task_of(pod: &Pod) -> u32 {
+    pod.uid.parse().expect("only tasks are scheduled or evicted")
+}
+
+impl Replay<'_> {
+    pub(super) fn shape_of(&self, task: u32) -> &Pod {
+        &self.shapes[self.scenario.trace.tasks[task as usize].shape as usize]
+    }
+
+    pub(super) fn pod(&self, task: u32) -> Pod {
+        let name = self.scenario.trace.tasks[task as usize].name.clone();
+        Pod { uid: uid_of(task), name, ..self.shape_of(task).clone() }
+    }
+
+    fn life_of(&self, task: u32) -> Life {
+        self.scenario.trace.tasks[task as usize].life
+    }
+
+    pub(super) fn arrive(&mut self, task: u32) {
+        if let Life::Until(end) = self.life_of(task) {
+            self.unfinished += 1;
+            self.expect(end, Event::TaskExpires(task));
+        }
+        let (pod, cluster) = (self.pod(task), self.engine.cluster());
+        let has_room = |name: &&Text| {
+            cluster.find(name).is_some_and(|id| cluster.host(id).has_room_for(&pod, |_| false))
+        };
+        let origin =
+            self.scenario.trace.tasks[task as usize].origin.as_ref().filter(|it| it.is_given);
+        let home = origin.map(|origin| &origin.node).filter(has_room);
+        self.states[task as usize] = State::Pending { since: self.now };
+        self.apply(Change::Pod(Pod {
+            node: home.cloned(),
+            started: home.map(|_| self.date),
+            ..pod
+        }));
+        home.into_iter().for_each(|node| self.start(task, node));
+    }
+
+    /// The engine has placed the task. It runs once the node has booted.
+    pub(super) fn start(&mut self, task: u32, node: &Text) {
+        let State::Pending { since } = self.states[task as usize] else {
+            unreachable!("it was placed twice")
+        };
+        let (node, stint) = (self.present[node], self.log.stints.len() as u32);
+        let started = self.now.max(self.machines[node as usize].ready);
+        self.log.stints.push(Stint { task, node, submitted: since, started, ended: NEVER_RAN });
+        self.states[task as usize] = State::Placed { stint };
+        if let Life::Runs(run_time) = self.life_of(task) {
+            self.unfinished += 1;
+            self.expect(started + run_time, Event::StintEnds(stint));
+        }
+        self.machines[node as usize].pods += 1;
+        self.take_cards(task, node);
+        self.reassess(node);
+    }
+
+    pub(super) fn complete(&mut self, stint: u32) {
+        let task = self.log.stints[stint as usize].task;
+        // An evicted pod leaves its event behind.
+        if self.states[task as usize] == (State::Placed { stint }) {
+            self.withdraw(task);
+        }
+    }
+
+    pub(super) fn withdraw(&mut self, task: u32) {
+        if self.states[task as usize] != State::Absent {
+            self.apply(Change::PodGone(uid_of(task)));
+            self.stop(task);
+            self.unfinished -= usize::from(matches!(self.life_of(task), Life::Until(_)));
+            self.states[task as usize] = State::Absent;
+        }
+    }
+
+    /// Its controller makes another at once.
+    pub(super) fn evict(&mut self, task: u32) {
+        self.apply(Change::PodGone(uid_of(task)));
+        self.stop(task);
+        self.apply(Change::Pod(self.pod(task)));
+    }
+
+    /// Makes a placed task pending in our own books.
+    pub(super) fn stop(&mut self, task: u32) {
+        let State::Placed { stint } = self.states[task as usize] else { return };
+        self.close_stint(task);
+        let Stint { node, submitted, ended, .. } = self.log.stints[stint as usize];
+        self.states[task as usize] =
+            State::Pending { since: if ended == NEVER_RAN { submitted } else { ended } };
+        self.unfinished -= usize::from(matches!(self.life_of(task), Life::Runs(_)));
+        self.machines[node as usize].pods -= 1;
+        self.return_cards(task, node);
+        self.reassess(node);
+        self.expect_room();
+    }
+
+    pub(super) fn close_stint(&mut self, task: u32) {
+        if let State::Placed { stint } = self.states[task as usize] {
+            let stint = &mut self.log.stints[stint as usize];
+            stint.ended = if stint.started <= self.now { self.now } else { NEVER_RAN };
+        }
+    }
+
+    pub(super) fn why_pending(&self, task: u32) -> Option<String> {
+        let pods = self.engine.why_pending(&uid_of(task))?;
+        Some(match self.scenario.site.can_scale() {
+            true => format!("no pool can add a node that would take it, and {pods}"),
+            false => pods,
+        })
+    }
+}

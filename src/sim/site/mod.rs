@@ -1,0 +1,200 @@
+//! The nodes of a replay: those that are simply there, and the pools that an autoscaler sizes.
+
+mod derive;
+mod fleet;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use foldhash::HashMap;
+
+pub use fleet::read as read_fleet;
+
+use super::format::{Format, Opened, file_name};
+use super::time::{MINUTE, Millis};
+use super::trace::{self, Trace};
+use crate::k8s::files::{Maker, Manifests, Workload, read_manifests};
+use crate::k8s::{Snapshot, convert, wire};
+use crate::model::{GIB, Node, OwnerKind, PriceRule, PriceTerms, Resource, Resources, Text, cloud};
+
+/// In one pool at one time, and in all pools at the start.
+pub const MOST_NODES: usize = 200_000;
+const DEFAULT_BOOT_TIME: Millis = 2 * MINUTE;
+/// That of cluster-autoscaler.
+const DEFAULT_IDLE_TIMEOUT: Millis = 10 * MINUTE;
+/// The kubelet's.
+const DEFAULT_PODS_EACH: i64 = 110;
+
+pub struct Site {
+    /// What it is, for people.
+    pub source: String,
+    pub given: Vec<Given>,
+    pub pools: Vec<Pool>,
+    pub idle_timeout: Millis,
+    /// The share of use under which a node is drained.
+    pub scale_down_below: Option<f64>,
+}
+
+/// A node that no autoscaler has to add.
+pub struct Given {
+    pub node: Node,
+    /// What its DaemonSet and mirror pods request.
+    pub overhead: Resources,
+    /// The pool whose autoscaler may remove it.
+    pub pool: Option<usize>,
+    pub life: Range<Millis>,
+}
+
+impl Given {
+    pub fn lasting(node: Node) -> Self {
+        Self { node, overhead: Resources::default(), pool: None, life: Millis::MIN..Millis::MAX }
+    }
+}
+
+pub struct Pool {
+    pub name: Text,
+    pub min: usize,
+    pub max: usize,
+    pub boot_time: Millis,
+    pub template: Node,
+    pub overhead: Resources,
+}
+
+impl Pool {
+    /// A label that holds the template's name gets the new one.
+    pub fn node(&self, name: Text) -> Node {
+        let Node { name: old, labels, .. } = &self.template;
+        let is_name = |key: &str, value: &Text| key == cloud::HOST_KEY || value == old;
+        let labels = labels
+            .iter()
+            .map(|it| (&*it.key, if is_name(&it.key, &it.value) { &*name } else { &*it.value }));
+        Node { labels: labels.collect(), name, ..self.template.clone() }
+    }
+}
+
+impl Site {
+    fn fixed(source: String, given: Vec<Given>) -> Self {
+        Self {
+            source,
+            given,
+            pools: Vec::new(),
+            idle_timeout: DEFAULT_IDLE_TIMEOUT,
+            scale_down_below: None,
+        }
+    }
+
+    pub fn can_scale(&self) -> bool {
+        self.pools.iter().any(|pool| pool.min < pool.max)
+    }
+
+    /// Reads nodes or a Fleet. Also returns whatever else was in the files.
+    pub fn read(paths: &[PathBuf]) -> Result<(Self, Snapshot)> {
+        let (format, files) = Opened::all(paths)?;
+        let names = Vec::from_iter(paths.iter().map(|path| file_name(path))).join(", ");
+        let mut rest = Snapshot::default();
+        let given = match format {
+            Format::GoogleMachines => trace::read_google_machines(files)?,
+            Format::AlibabaNodes => trace::read_alibaba_nodes(files)?,
+            Format::Manifests => {
+                let Manifests { cluster, workloads, fleets } =
+                    read_manifests(files.into_iter().map(|it| it.input))?;
+                rest = cluster;
+                if let [(place, fleet), others @ ..] = &fleets[..] {
+                    ensure!(
+                        others.is_empty() && rest.nodes.is_empty(),
+                        "{place}: expected one Fleet, or else nodes"
+                    );
+                    return Ok((fleet::read(fleet, &names).with_context(|| place.clone())?, rest));
+                }
+                dumped(&workloads, &mut rest)?
+            }
+            _ => bail!(
+                "{}: expected nodes or a Fleet; pass this as --trace ({format})",
+                paths[0].display()
+            ),
+        };
+        ensure!(!given.is_empty(), "{names}: there is no node, and no Fleet");
+        Ok((Self::of_nodes(&names, given), rest))
+    }
+
+    fn of_nodes(names: &str, given: Vec<Given>) -> Self {
+        // Of two lasting copies of a node, the later counts.
+        let by_name = given.into_iter().map(|it| ((it.node.name.clone(), it.life.start), it));
+        let given: Vec<_> = BTreeMap::from_iter(by_name).into_values().collect();
+        let count = given.chunk_by(|a, b| a.node.name == b.node.name).count();
+        Self::fixed(
+            format!("{count} fixed node{} from {names}", if count == 1 { "" } else { "s" }),
+            given,
+        )
+    }
+
+    /// The nodes that came with the trace, or else one pool on which each of its pods has room.
+    pub fn implied_by(trace: &mut Trace, prices: &[PriceRule]) -> Result<Self> {
+        if let Some(history) = &trace.history {
+            return Ok(derive::fleet(history, &trace.shapes, prices));
+        }
+        if !trace.surroundings.nodes.is_empty() {
+            return Ok(Self::of_nodes("the trace", dumped(&[], &mut trace.surroundings)?));
+        }
+        let least = [
+            (Resource::Cpu, 32_000),
+            (Resource::Memory, 128 << 30),
+            (Resource::Pods, DEFAULT_PODS_EACH),
+        ];
+        let mut size = Resources::from_iter(least);
+        for (resource, amount) in
+            trace.shapes.iter().flat_map(|shape| shape.pod.footprint.requests.iter())
+        {
+            size.add(resource, (amount - size.get(resource)).max(0));
+        }
+        let source = format!(
+            "an assumed pool of nodes with {} CPUs and {:.0} GiB, at 1 an hour (see --cluster)",
+            size.cpu as f64 / 1000.0,
+            size.memory as f64 / GIB
+        );
+        let template = Node {
+            name: "template".into(),
+            labels: [(cloud::HOST_KEY, "")].into_iter().collect(),
+            allocatable: size,
+            price: PriceTerms { hourly: Some(1.0), ..PriceTerms::default() },
+            ..Node::default()
+        };
+        let (boot_time, overhead) = (DEFAULT_BOOT_TIME, Resources::default());
+        let pool = Pool {
+            name: "on-demand".into(),
+            min: 0,
+            max: MOST_NODES,
+            boot_time,
+            template,
+            overhead,
+        };
+        Ok(Self { pools: vec![pool], ..Self::fixed(source, Vec::new()) })
+    }
+}
+
+/// Takes the nodes out of a dump. Of its pods, they keep those that come and go with a node.
+fn dumped(workloads: &[Workload], dump: &mut Snapshot) -> Result<Vec<Given>> {
+    let (mut overheads, mut others) = (HashMap::<&Text, Resources>::default(), 0);
+    for workload in workloads.iter().filter(|it| it.maker == Maker::Pod && it.ran.is_none()) {
+        let footprint =
+            convert::pod(serde_json::from_str::<wire::Pod>(&workload.template)?).value.footprint;
+        match workload.node.as_ref().filter(|_| footprint.is_owned_by(OwnerKind::Node)) {
+            Some(node) => overheads.entry(node).or_default().add_all(&footprint.requests),
+            None => others += 1,
+        }
+    }
+    if others > 0 {
+        dump.warnings.push(format!(
+            "the {others} pods in --cluster take no room unless they are also in --trace"
+        ));
+    }
+    let nodes = std::mem::take(&mut dump.nodes).into_iter().map(convert::node).map(|node| {
+        dump.warnings
+            .extend(node.warnings.iter().map(|it| format!("node {}: {it}", node.value.name)));
+        let overhead = overheads.get(&node.value.name).cloned().unwrap_or_default();
+        Given { overhead, ..Given::lasting(node.value) }
+    });
+    Ok(nodes.collect())
+}

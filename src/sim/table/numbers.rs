@@ -1,0 +1,65 @@
+//! Numbers with a decimal point or comma, and with their thousands marked or not.
+
+use anyhow::{Result, anyhow, ensure};
+
+pub fn number(text: &str) -> Result<f64> {
+    let plain = match text.parse::<f64>() {
+        Ok(number) => Some(number),
+        Err(_) => unmarked(text)?.and_then(|text| text.parse().ok()),
+    };
+    plain
+        .filter(|number| number.is_finite())
+        .ok_or_else(|| anyhow!("expected a number, not {text:?}"))
+}
+
+/// With a decimal point, and nothing between the thousands.
+fn unmarked(text: &str) -> Result<Option<String>> {
+    let is_grouped = |whole: &str, marks: &[char]| {
+        let mut groups = whole.trim_start_matches('-').split(marks);
+        let first = groups.next().unwrap_or_default();
+        (1..=3).contains(&first.len())
+            && !first.starts_with('0')
+            && groups.all(|group| group.len() == 3)
+    };
+    let could_be_either = text.matches(',').count() == 1
+        && text.bytes().all(|byte| byte.is_ascii_digit() || b",-".contains(&byte))
+        && is_grouped(text, &[',']);
+    let [as_thousands, as_decimal] = ["", "."].map(|mark| text.replace(',', mark));
+    ensure!(
+        !could_be_either,
+        "{text:?} could be {as_thousands} or {as_decimal}; write one of those"
+    );
+
+    Ok([(',', '.'), ('.', ',')].into_iter().find_map(|(point, other)| {
+        let marks = [other, ' ', '\'', '\u{a0}', '\u{202f}', '’'];
+        let (whole, fraction) = text.split_once(point).unwrap_or((text, "0"));
+        let is_sound =
+            !fraction.contains([',', '.']) && (!whole.contains(marks) || is_grouped(whole, &marks));
+        is_sound.then(|| format!("{}.{fraction}", whole.replace(marks, "")))
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_locale_gives_the_same_number() {
+        for text in
+            ["1234567.5", "1234567,5", "1,234,567.5", "1.234.567,5", "1 234 567,5", "1'234'567.5"]
+        {
+            assert_eq!(number(text).unwrap(), 1_234_567.5, "{text}");
+        }
+        assert_eq!(number("1,234,567").unwrap(), 1_234_567.0);
+        assert_eq!(number("0,125").unwrap(), 0.125);
+        assert_eq!(number("1,5E-05").unwrap(), 1.5e-5);
+    }
+
+    #[test]
+    fn an_unclear_number_is_refused() {
+        assert!(number("3,600").unwrap_err().to_string().contains("could be 3600 or 3.600"));
+        for text in ["", "NaN", "inf", "1,2,3", "1 2", "12abc"] {
+            assert!(number(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Collects what a reader finds, and makes a trace of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+
+use super::recording::NodeLife;
+use super::{End, Life, Shape, Task, Trace};
+use crate::k8s::convert::{self, Converted};
+use crate::k8s::{Snapshot, wire};
+use crate::model::{Claim, Kind, Mount, Pod, Stated, Text};
+use crate::sim::time::{Calendar, HOUR, Millis, SECOND};
+
+pub const MOST_PODS: usize = 20_000_000;
+/// When a trace with no dates begins: a Monday's midnight in UTC.
+const UNDATED_START: Timestamp = Timestamp::constant(1_799_020_800, 0);
+/// A clock that has passed this is taken for Unix time. It is in 1985.
+const LEAST_UNIX_TIME: Millis = 500_000_000 * SECOND;
+
+#[derive(Default)]
+pub struct Builder {
+    pub calendar: Option<Calendar>,
+    /// For a trace that is a window.
+    pub window: Option<(Millis, Millis)>,
+    pub surroundings: Snapshot,
+    pub history: Option<Vec<NodeLife>>,
+    shapes: Vec<Shape>,
+    by_manifest: HashMap<Box<str>, u32>,
+    by_sketch: HashMap<Sketch, u32>,
+    tasks: Vec<Task>,
+    skipped: BTreeMap<&'static str, usize>,
+    notes: BTreeSet<String>,
+}
+
+/// A pod, as far as a row of a table describes one.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Sketch {
+    pub namespace: Option<Text>,
+    pub millicores: i64,
+    pub bytes: i64,
+    pub accelerators: Option<(&'static str, i64)>,
+    pub priority: i32,
+    /// The kind and name of a service's controller. Any other pod is a job.
+    pub service: Option<(&'static str, Text)>,
+    pub expected: Option<Millis>,
+    pub host_port: Option<u16>,
+    /// A node must have one of the values for each label.
+    pub node_labels: Vec<(Text, Vec<Text>)>,
+}
+
+impl Sketch {
+    fn manifest(&self) -> Value {
+        let mut requests = Map::new();
+        let amounts = [("cpu", self.millicores, "m"), ("memory", self.bytes, "")].into_iter();
+        let amounts = amounts.chain(self.accelerators.map(|(name, count)| (name, count, "")));
+        for (name, amount, unit) in amounts.filter(|&(_, amount, _)| amount > 0) {
+            requests.insert(name.into(), format!("{amount}{unit}").into());
+        }
+        let ports = Vec::from_iter(self.host_port.map(|port| json!({"hostPort": port})));
+        let (kind, name) = self.service.clone().unwrap_or(("Job", "batch".into()));
+        let namespace = self.namespace.as_deref().unwrap_or("default");
+        let owner = json!({"kind": kind, "name": name, "uid": format!("{namespace}/{name}"), "controller": true});
+        let mut pod = json!({
+            "metadata": {"namespace": namespace, "ownerReferences": [owner]},
+            "spec": {
+                "containers": [{"resources": {"requests": requests}, "ports": ports}],
+                "priority": self.priority,
+                "restartPolicy": if self.service.is_some() { "Always" } else { "Never" },
+            },
+        });
+        if let Some(expected) = self.expected {
+            pod["metadata"]["annotations"]["lsmos.io/expected-duration"] =
+                format!("{expected}ms").into();
+        }
+        if !self.node_labels.is_empty() {
+            let among =
+                |(key, values): &(_, _)| json!({"key": key, "operator": "In", "values": values});
+            let terms =
+                [json!({"matchExpressions": Vec::from_iter(self.node_labels.iter().map(among))})];
+            pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+                json!({"nodeSelectorTerms": terms});
+        }
+        pod
+    }
+}
+
+impl Builder {
+    /// The shape of a Pod in JSON.
+    pub fn shape(&mut self, manifest: &str) -> Result<u32> {
+        if let Some(&shape) = self.by_manifest.get(manifest) {
+            return Ok(shape);
+        }
+        let Converted { value: pod, warnings } =
+            convert::pod(serde_json::from_str::<wire::Pod>(manifest)?);
+        self.notes.extend(warnings);
+        let shape = self.shapes.len() as u32;
+        self.shapes.push(Shape { manifest: Box::default(), pod });
+        self.by_manifest.insert(manifest.into(), shape);
+        Ok(shape)
+    }
+
+    pub fn sketch(&mut self, sketch: Sketch) -> Result<u32> {
+        if let Some(&shape) = self.by_sketch.get(&sketch) {
+            return Ok(shape);
+        }
+        let shape = self.shape(&sketch.manifest().to_string())?;
+        self.by_sketch.insert(sketch, shape);
+        Ok(shape)
+    }
+
+    pub fn pod(&self, shape: u32) -> &Pod {
+        &self.shapes[shape as usize].pod
+    }
+
+    /// Fails at once, before a row of a billion pods has been spelt out.
+    pub fn expect(&self, pods: usize) -> Result<()> {
+        ensure!(pods <= MOST_PODS - self.tasks.len(), "more than the limit of {MOST_PODS} pods");
+        Ok(())
+    }
+
+    pub fn add(&mut self, task: Task) -> Result<()> {
+        self.expect(1)?;
+        match self.pod(task.shape).constraints.unsupported {
+            Some(_) => self.skip("it has device claims"),
+            None => self.tasks.push(task),
+        }
+        Ok(())
+    }
+
+    pub fn skip(&mut self, reason: &'static str) {
+        *self.skipped.entry(reason).or_default() += 1;
+    }
+
+    /// Says something to the reader, once.
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.notes.insert(note.into());
+    }
+
+    pub fn finish(mut self, source: String) -> Result<Trace> {
+        self.tasks.sort_by_key(|task| task.arrival);
+        let (begin, end) = match (self.window, self.tasks.first(), self.tasks.last()) {
+            (Some((begin, end)), ..) => (begin, End::Cut(end)),
+            (None, Some(first), Some(last)) => {
+                // The last service to arrive should count for something.
+                let endless = self.tasks.iter().rfind(|task| task.life == Life::Endless);
+                let end = endless.map_or(last.arrival, |task| task.arrival + HOUR);
+                (first.arrival, End::NotBefore(end))
+            }
+            _ => {
+                let reasons =
+                    self.skipped.iter().map(|(why, rows)| format!("; {rows} left out: {why}"));
+                bail!("{source}: there is no pod to replay{}", String::from_iter(reasons))
+            }
+        };
+        self.keep_known_volumes();
+        for (manifest, shape) in self.by_manifest {
+            self.shapes[shape as usize].manifest = manifest;
+        }
+        self.surroundings.warnings.extend(self.notes);
+        let undated = match begin >= LEAST_UNIX_TIME {
+            true => Calendar::UNIX,
+            false => Calendar::matching(0, UNDATED_START),
+        };
+        let Self { shapes, tasks, skipped, surroundings, history, .. } = self;
+        let calendar = self.calendar.unwrap_or(undated);
+        Ok(Trace { source, calendar, begin, end, shapes, tasks, skipped, surroundings, history })
+    }
+
+    /// A replay provisions nothing. A claim that has no volume yet could get one beside any node.
+    fn keep_known_volumes(&mut self) {
+        let facts = &self.surroundings.facts;
+        let volumes = facts.iter().filter(|news| news.kind == Kind::Volume);
+        let volumes: HashSet<_> = volumes.map(|news| &news.key).collect();
+        let is_settled = |claim: &Claim| {
+            claim.is_bound && claim.volume.as_ref().is_some_and(|it| volumes.contains(it))
+        };
+        let claims = facts
+            .iter()
+            .filter(|news| news.fact.as_ref().and_then(Claim::within).is_some_and(is_settled));
+        let claims: HashSet<_> = claims.map(|news| &news.key).collect();
+        for Shape { pod, .. } in
+            self.shapes.iter_mut().filter(|it| !it.pod.footprint.mounts.is_empty())
+        {
+            let mounts = &mut Arc::make_mut(&mut pod.footprint).mounts;
+            let is_known =
+                |mount: &&Mount| matches!(mount, Mount::Claim { key, .. } if claims.contains(key));
+            *mounts = mounts.iter().filter(is_known).cloned().collect();
+        }
+    }
+}

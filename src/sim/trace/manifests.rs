@@ -1,0 +1,91 @@
+//! Kubernetes manifests, or a dump of pods, as a trace.
+
+use anyhow::{Context, Result};
+use compact_str::format_compact;
+use jiff::Timestamp;
+
+use super::{Builder, Life, Origin, Task};
+use crate::engine::costed_time;
+use crate::k8s::files::{Input, Maker, Workload, read_manifests};
+use crate::model::{Lifetime, OwnerKind};
+use crate::sim::time::{self, Calendar, Millis};
+
+pub fn read(inputs: impl IntoIterator<Item = Input>, trace: &mut Builder) -> Result<()> {
+    let manifests = read_manifests(inputs)?;
+    let workloads = &manifests.workloads;
+    let zero = workloads.iter().filter_map(|workload| workload.created).min();
+    let has_stored_pods = workloads.iter().any(|it| it.is_stored && it.maker == Maker::Pod);
+    for workload in workloads {
+        match workload.maker {
+            Maker::Owned => {}
+            // The dump shows what it made.
+            maker if maker != Maker::Pod && workload.is_stored && has_stored_pods => {}
+            Maker::CronJob => {
+                trace.skip("it is a CronJob, whose pods only a recording or a dump shows")
+            }
+            _ => add(workload, zero, trace).with_context(|| workload.place.clone())?,
+        }
+    }
+    trace.calendar = zero.map(|zero| Calendar::matching(0, zero));
+    trace.surroundings = manifests.cluster;
+    Ok(())
+}
+
+fn add(workload: &Workload, zero: Option<Timestamp>, trace: &mut Builder) -> Result<()> {
+    let on_clock = |date: Option<Timestamp>| {
+        date.zip(zero)
+            .map(|(date, zero)| time::from_duration(date.duration_since(zero)))
+            .transpose()
+    };
+    let (shape, arrival) =
+        (trace.shape(&workload.template)?, on_clock(workload.created)?.unwrap_or(0));
+    let footprint = trace.pod(shape).footprint.clone();
+    if footprint.is_owned_by(OwnerKind::Node) {
+        return Ok(
+            trace.skip("it comes with its node; a Fleet's overhead or a dump's nodes count those")
+        );
+    }
+    let life = match (workload.ran, on_clock(workload.deleted)?, footprint.lifetime) {
+        (Some((started, ended)), ..) => {
+            Life::Runs(time::from_duration(ended.duration_since(started))?)
+        }
+        (_, Some(deleted), _) => Life::Until(deleted),
+        (.., Lifetime::Service) => Life::Endless,
+        (.., Lifetime::Job(None)) if workload.is_stored && workload.maker == Maker::Pod => {
+            Life::Endless
+        }
+        (.., lifetime) => {
+            if lifetime == Lifetime::Job(None) {
+                trace.note("a job with no lsmos.io/expected-duration runs for an hour");
+            }
+            Life::Runs(time::from_duration(costed_time(lifetime))?)
+        }
+    };
+    let wave: Millis = match life {
+        Life::Runs(..=0) => return Ok(trace.skip("its run time is 0")),
+        Life::Until(end) if end <= arrival => return Ok(trace.skip("its run time is 0")),
+        Life::Runs(run_time) => run_time,
+        _ => 0,
+    };
+    let (count, at_once) = match workload.maker {
+        Maker::Replicas(count) => (count, count),
+        Maker::Job { parallelism: 0, .. } => (0, 1),
+        Maker::Job { completions, parallelism } => (completions, parallelism),
+        _ => (1, 1),
+    };
+    trace.expect(count as usize)?;
+    for nth in 0..count {
+        let name = match workload.maker {
+            Maker::Pod => workload.name.clone(),
+            _ => format_compact!("{}-{nth}", workload.name),
+        };
+        let arrival = time::from_seconds(
+            time::seconds(arrival) + f64::from(nth / at_once) * time::seconds(wave),
+        )?;
+        // In a dump, the node is only what the scheduler of the day chose.
+        let node = workload.node.clone().filter(|_| !workload.is_stored);
+        let origin = node.map(|node| Box::new(Origin { node, started: arrival, is_given: true }));
+        trace.add(Task { origin, ..Task::new(name, shape, arrival, life) })?;
+    }
+    Ok(())
+}

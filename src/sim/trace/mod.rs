@@ -1,0 +1,130 @@
+//! A workload in time, and the readers of its formats.
+
+mod alibaba;
+mod batch;
+mod builder;
+mod google;
+mod manifests;
+pub mod recording;
+pub(super) mod sheet;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+
+pub use alibaba::{GPU_SHARES, read_nodes as read_alibaba_nodes};
+pub use builder::{Builder, MOST_PODS, Sketch};
+pub use google::read_machines as read_google_machines;
+
+use super::format::{Format, Opened};
+use super::time::{Calendar, Millis};
+use crate::k8s::Snapshot;
+use crate::model::{Pod, Text};
+
+pub struct Trace {
+    /// What it was read from, for people.
+    pub source: String,
+    pub calendar: Calendar,
+    pub begin: Millis,
+    pub end: End,
+    pub shapes: Vec<Shape>,
+    /// In order of arrival.
+    pub tasks: Vec<Task>,
+    /// How many rows were left out, by reason.
+    pub skipped: BTreeMap<&'static str, usize>,
+    /// What came with the pods: policies, volumes, nodes, and what the reader should know.
+    pub surroundings: Snapshot,
+    /// A recording's nodes.
+    pub history: Option<Vec<recording::NodeLife>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum End {
+    /// The replay goes on until its work is done, and at least until this time.
+    NotBefore(Millis),
+    /// The trace is a window on a cluster that carried on, and the replay stops with it.
+    Cut(Millis),
+}
+
+/// What replicas have in common.
+pub struct Shape {
+    /// A Pod in JSON, with no name.
+    pub manifest: Box<str>,
+    pub pod: Pod,
+}
+
+/// One pod of a trace.
+pub struct Task {
+    pub name: Text,
+    pub shape: u32,
+    pub arrival: Millis,
+    pub life: Life,
+    pub origin: Option<Box<Origin>>,
+}
+
+impl Task {
+    pub fn new(name: impl Into<Text>, shape: u32, arrival: Millis, life: Life) -> Self {
+        Self { name: name.into(), shape, arrival, life, origin: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Life {
+    /// For this long once it has started. If it is evicted, it starts over.
+    Runs(Millis),
+    /// Until this time, whenever it started.
+    Until(Millis),
+    Endless,
+}
+
+impl Life {
+    pub fn end(self, started: Millis) -> Option<Millis> {
+        match self {
+            Self::Runs(run_time) => Some(started + run_time),
+            Self::Until(end) => Some(end),
+            Self::Endless => None,
+        }
+    }
+}
+
+/// Where a pod really ran, or was told to.
+pub struct Origin {
+    pub node: Text,
+    pub started: Millis,
+    /// No scheduler gets to choose: the replay puts it there too, if it can.
+    pub is_given: bool,
+}
+
+impl Trace {
+    /// The files must be of one format. A batch job becomes pods of `pod_cpus`.
+    pub fn read(paths: &[PathBuf], pod_cpus: u32) -> Result<Self> {
+        let (format, files) = Opened::all(paths)?;
+        let mut builder = Builder::default();
+        match format {
+            Format::Recording => {
+                ensure!(files.len() == 1, "replay one recording at a time");
+                files.into_iter().try_for_each(|it| recording::read(it.input, &mut builder))?
+            }
+            Format::Manifests => {
+                manifests::read(files.into_iter().map(|it| it.input), &mut builder)?
+            }
+            Format::Sheet => sheet::read(files, &mut builder)?,
+            Format::BatchLog => batch::read(files, pod_cpus, &mut builder)?,
+            Format::GoogleTasks => google::read_tasks(files, &mut builder)?,
+            Format::AlibabaPods => alibaba::read_pods(files, &mut builder)?,
+            Format::GoogleMachines | Format::AlibabaNodes => {
+                bail!(
+                    "{}: these are {format}, not pods; pass them as --cluster",
+                    paths[0].display()
+                )
+            }
+        }
+        let names: Vec<_> = paths.iter().map(|path| super::format::file_name(path)).collect();
+        builder.finish(format!("{} ({format})", names.join(", ")))
+    }
+
+    pub fn pod_of(&self, task: &Task) -> &Pod {
+        &self.shapes[task.shape as usize].pod
+    }
+}

@@ -1,0 +1,187 @@
+//! Reads a recording, whole or cut off.
+
+use std::cmp::Reverse;
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use foldhash::HashMap;
+use serde_json::Value;
+
+use super::{Header, Line, Lives, NodeLife, VERSION, is_header};
+use crate::k8s::files::{self, Input};
+use crate::k8s::{convert, wire};
+use crate::model::{Lifetime, Node, OwnerKind, Resources, Text};
+use crate::sim::time::{self, Calendar, MINUTE, Millis};
+use crate::sim::trace::{Builder, Life, Origin, Task};
+
+/// The recorder writes a line more often than this, as long as it can see the cluster.
+const LONGEST_SILENCE: Millis = MINUTE;
+
+#[derive(Default)]
+struct Recording {
+    now: Millis,
+    unwatched: Millis,
+    nodes: Vec<NodeLife>,
+    present_nodes: HashMap<Text, usize>,
+    /// Each with the time at which it went.
+    pods: Vec<(Task, Option<Millis>)>,
+    present_pods: HashMap<Text, usize>,
+    objects: files::Reader,
+}
+
+pub fn read(input: Input, trace: &mut Builder) -> Result<()> {
+    input.read_with(|input| {
+        let (mut recording, path) = (Recording::default(), input.path.clone());
+        let (mut lines, mut line) = (BufReader::with_capacity(1 << 16, input), Vec::new());
+        for number in 1.. {
+            let is_last = match lines.read_until(b'\n', &mut line) {
+                // A gzip stream that was never finished.
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => true,
+                read => read.map(|_| !line.ends_with(b"\n"))?,
+            };
+            match recording.read_line(line.trim_ascii(), &path, number, trace) {
+                Err(_) if is_last && trace.calendar.is_some() => trace.note(format!(
+                    "the recording is cut off at line {number}, and is replayed up to there"
+                )),
+                read => read.with_context(|| format!("line {number}"))?,
+            }
+            if is_last {
+                break;
+            }
+            line.clear();
+        }
+        recording.finish(trace)
+    })
+}
+
+impl Recording {
+    fn read_line(
+        &mut self,
+        text: &[u8],
+        path: &Path,
+        number: u64,
+        trace: &mut Builder,
+    ) -> Result<()> {
+        if trace.calendar.is_none() {
+            trace.calendar =
+                is_header(&String::from_utf8_lossy(text)).then(|| read_header(text)).transpose()?;
+            return Ok(());
+        } else if text.is_empty() {
+            return Ok(());
+        }
+        let line: Line = serde_json::from_slice(text).map_err(without_line)?;
+        let at = time::from_seconds(line.at)?;
+        ensure!(at >= self.now, "at: expected {} or later", time::seconds(self.now));
+        self.unwatched += if at - self.now > LONGEST_SILENCE { at - self.now } else { 0 };
+        self.now = at;
+
+        if let Some(node) = line.node {
+            let node = convert::node(wire::decode("node", &node)?);
+            node.warnings
+                .iter()
+                .for_each(|it| trace.note(format!("node {}: {it}", node.value.name)));
+            self.put_node(node.value);
+        }
+        if let Some(index) = line.node_gone.and_then(|name| self.present_nodes.remove(&name)) {
+            self.nodes[index].life.end = at;
+        }
+        if let Some(pod) = line.pod {
+            trace.expect(self.pods.len() + 1)?;
+            let shape = trace.shape(pod.template.get()).context("pod.template")?;
+            self.present_pods.insert(pod.uid, self.pods.len());
+            self.pods.push((Task::new(pod.name, shape, at, Life::Endless), None));
+        }
+        if let Some(bound) = line.bound {
+            let index = self
+                .present_pods
+                .get(&bound.uid)
+                .context("bound.uid: expected a pod of an earlier line")?;
+            self.pods[*index].0.origin =
+                Some(Origin { node: bound.node, started: at, is_given: at == 0 }.into());
+        }
+        if let Some(index) = line.pod_gone.and_then(|uid| self.present_pods.remove(&uid)) {
+            self.pods[index].1 = Some(at);
+        }
+        line.object.map_or(Ok(()), |object| {
+            self.objects.add(path, format!("object of line {number}"), object)
+        })
+    }
+
+    fn put_node(&mut self, node: Node) {
+        let Some(&index) = self.present_nodes.get(&node.name) else {
+            self.present_nodes.insert(node.name.clone(), self.nodes.len());
+            let (life, ready, overhead) = (self.now..Millis::MAX, self.now, Resources::default());
+            return self.nodes.push(NodeLife { node, life, ready, overhead });
+        };
+        let known = &mut self.nodes[index];
+        if usability(&node) > usability(&known.node) {
+            (known.node, known.ready) = (node, self.now);
+        } else if usability(&node) == usability(&known.node) {
+            known.node = node;
+        }
+    }
+
+    fn finish(mut self, trace: &mut Builder) -> Result<()> {
+        ensure!(!self.nodes.is_empty(), "there is no node in this recording");
+        let lives = Lives::new(&self.nodes);
+        // The latest pod of each DaemonSet, and each mirror pod, on each node.
+        let mut daemons = HashMap::default();
+        for (mut task, gone) in self.pods {
+            let footprint = trace.pod(task.shape).footprint.clone();
+            let node = task.origin.as_ref().map(|it| lives.index(&it.node, it.started));
+            if let Some(owner) = footprint.owner.as_ref().filter(|it| it.kind == OwnerKind::Node) {
+                let key = if owner.uid.is_empty() { task.name } else { owner.uid.clone() };
+                daemons
+                    .extend(node.flatten().map(|node| ((node, key), footprint.requests.clone())));
+                continue;
+            }
+            task.life = match (gone, &task.origin, footprint.lifetime) {
+                (Some(gone), Some(origin), Lifetime::Job(_)) => {
+                    Life::Runs((gone - origin.started).max(1))
+                }
+                (Some(gone), ..) => Life::Until(gone.max(task.arrival + 1)),
+                (None, ..) => Life::Endless,
+            };
+            match node {
+                Some(None) => trace.skip("its node is not in the recording"),
+                _ => trace.add(task)?,
+            }
+        }
+        for ((node, _), requests) in daemons {
+            self.nodes[node].overhead.add_all(&requests);
+        }
+        if self.unwatched > 0 {
+            let minutes = self.unwatched / MINUTE;
+            trace.note(format!(
+                "the recorder missed {minutes} minutes, and with them any pod that came and went"
+            ));
+        }
+        trace.surroundings = self.objects.finish()?;
+        (trace.window, trace.history) = (Some((0, self.now)), Some(self.nodes));
+        Ok(())
+    }
+}
+
+fn read_header(text: &[u8]) -> Result<Calendar> {
+    let header: Value = serde_json::from_slice(text).map_err(without_line)?;
+    ensure!(
+        header["version"] == VERSION,
+        "this recording is of version {}, and this lsmos reads version {VERSION}; upgrade lsmos",
+        header["version"]
+    );
+    let Header { start, .. } = wire::decode("", &header)?;
+    time::from_seconds(start.as_second() as f64).context("start")?;
+    Ok(Calendar::matching(0, start))
+}
+
+/// The parser sees one line at a time, so it would call each the first.
+fn without_line(error: serde_json::Error) -> anyhow::Error {
+    anyhow!("{}", error.to_string().replace(" at line 1 column", " at column"))
+}
+
+/// A node has taints, and lacks its devices, while it boots; it is tainted again before it goes.
+fn usability(node: &Node) -> impl Ord + use<> {
+    let obstacles = node.taints.len() + usize::from(node.cordoned) + usize::from(node.terminating);
+    (Reverse(obstacles), node.allocatable.iter().count())
+}
