@@ -1,5 +1,6 @@
 //! A blocking JSON client for the API server. It shares no code with lsmos.
 
+use std::io::BufReader;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -34,6 +35,15 @@ pub struct Api {
 }
 
 impl Api {
+    /// A client of `kubectl proxy`, which adds the credentials.
+    pub fn through_proxy(port: u16) -> Self {
+        Self {
+            agent: agent(TlsConfig::builder(), false),
+            url: format!("http://127.0.0.1:{port}"),
+            token: String::new(),
+        }
+    }
+
     fn send(
         &self,
         method: &str,
@@ -71,6 +81,20 @@ impl Api {
 
     pub fn list(&self, path: &str) -> Result<Vec<Value>> {
         Ok(serde_json::from_value(self.get(path)?["items"].take())?)
+    }
+
+    /// The events of a collection, given with its query, from now on.
+    pub fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + Send + use<>> {
+        let version = self.get(&format!("{path}&limit=1"))?["metadata"]["resourceVersion"].take();
+        let path = format!(
+            "{path}&watch=true&resourceVersion={}",
+            version.as_str().context("no version")?
+        );
+        let body =
+            self.send("GET", &path, ("accept", "*/*"), String::new())?.into_body().into_reader();
+        Ok(serde_json::Deserializer::from_reader(BufReader::new(body))
+            .into_iter()
+            .map_while(Result::ok))
     }
 
     pub fn create(&self, object: &Value) -> Result<Value> {

@@ -10,6 +10,7 @@ mod lsmos;
 pub mod objects;
 mod process;
 mod proxy;
+pub mod replay;
 mod tools;
 pub mod workloads;
 
@@ -22,7 +23,7 @@ pub use api::{Api, agent, path_of};
 pub use control_plane::ControlPlane;
 pub use lsmos::{Lsmos, build_static, lsmos_command};
 pub use process::{Process, Usage, free_port, output_of};
-pub use proxy::{Fault, Proxy};
+pub use proxy::{Fault, Proxy, start_kubectl_proxy};
 pub use tools::{KUBERNETES_VERSION, tool};
 
 /// Long enough for a busy machine. Only a failing test waits it out.

@@ -5,7 +5,8 @@
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -41,15 +42,23 @@ struct Shared {
     breaks_pod_reads: AtomicBool,
 }
 
+/// Has `kubectl` serve its cluster without TLS, on a port of loopback.
+pub fn start_kubectl_proxy(mut kubectl: Command, folder: &Path) -> Result<(Process, u16)> {
+    let port = free_port()?;
+    let process = Process::start(
+        kubectl.args(["proxy", "--address=127.0.0.1", &format!("--port={port}")]),
+        folder,
+    )?;
+    wait_until("kubectl proxy", || Ok(TcpStream::connect(("127.0.0.1", port)).is_ok()))?;
+    Ok((process, port))
+}
+
 impl Proxy {
     pub fn start(plane: &ControlPlane) -> Result<Self> {
-        let upstream_port = free_port()?;
         let mut command = plane.kubectl()?;
-        command.args(["proxy", "--address=127.0.0.1", &format!("--port={upstream_port}")]);
         command.arg("--kubeconfig").arg(plane.account("scheduler")?);
-        let kubectl = Process::start(&mut command, plane.folder())?;
+        let (kubectl, upstream_port) = start_kubectl_proxy(command, plane.folder())?;
         let shared = Arc::new(Shared { upstream_port, ..Shared::default() });
-        wait_until("kubectl proxy", || Ok(shared.connect().is_ok()))?;
 
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let url = format!("http://{}", listener.local_addr()?);

@@ -14,6 +14,11 @@ use crate::model::Pod;
 /// Takes out of `nodes`, and returns, those where the pod has to yield.
 pub fn yield_room(rules: &Rules, now: Timestamp, nodes: &mut NodeSet) -> NodeSet {
     let cluster = rules.cluster;
+    if cluster.hazards.new_nodes(now).next().is_none()
+        && cluster.hazards.rivals(now).next().is_none()
+    {
+        return NodeSet::new();
+    }
     let mut yielded = cluster.no_nodes();
     yielded.extend(cluster.hazards.new_nodes(now).filter_map(|name| cluster.find(name)));
     for (name, rivals) in cluster.hazards.rivals(now) {

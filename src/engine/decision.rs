@@ -5,14 +5,16 @@ use std::fmt;
 use fearless_simd::Level;
 use jiff::Timestamp;
 
+use super::baseline::Rival;
 use super::cluster::{Cluster, NodeId, NodeSet};
 use super::filters::{Rules, VolumePlan};
 use super::objectives::Scorer;
-use super::preemption::{self, Preemption};
+use super::preemption::{Preempter, Preemption};
+use super::ranking::Ranker;
 use super::rejection::Feasibility;
-use super::{baseline, courtesy, guards, pick};
-use crate::model::{FrontMethod, Goal, Guard, Lifetime, Objective, Pod, Policy, Preset, Ranking};
-use crate::pareto::{FrontFinder, Method, Points};
+use super::{courtesy, guards};
+use crate::model::{Goal, Guard, Lifetime, Objective, Pod, Policy, Preset, Ranking};
+use crate::pareto::Points;
 
 pub struct Decision {
     pub feasibility: Feasibility,
@@ -31,6 +33,20 @@ impl Decision {
     fn undecided(feasibility: Feasibility) -> Self {
         let (yielded, guarded) = (NodeSet::new(), Vec::new());
         Self { feasibility, yielded, guarded, choice: None, volume_plan: None, preemption: None }
+    }
+
+    /// The nodes that the guards left, if they were ranked.
+    pub fn ranked(&self) -> NodeSet {
+        let mut nodes = self.feasibility.feasible.clone();
+        self.guarded
+            .iter()
+            .map(|(_, worse)| worse)
+            .chain([&self.yielded])
+            .for_each(|it| nodes.difference_with(it));
+        if self.choice.as_ref().is_none_or(|choice| choice.values.is_empty()) {
+            nodes.clear();
+        }
+        nodes
     }
 
     /// The pod fits, but has to yield on every such node.
@@ -52,18 +68,22 @@ impl Choice {
     }
 }
 
-/// Makes decisions, and keeps its buffers from one to the next.
+/// Makes decisions, and keeps what it can use again in the next. It serves one cluster.
 pub struct Decider {
     level: Level,
-    finder: FrontFinder,
-    front: Points,
-    distances: Vec<f32>,
+    ranker: Ranker,
+    rival: Rival,
+    preempter: Preempter,
 }
 
 impl Decider {
     pub fn new(level: Level) -> Self {
-        let finder = FrontFinder::new(level);
-        Self { level, finder, front: Points::default(), distances: Vec::new() }
+        Self {
+            level,
+            ranker: Ranker::new(level),
+            rival: Rival::default(),
+            preempter: Preempter::default(),
+        }
     }
 
     pub fn level(&self) -> Level {
@@ -77,7 +97,6 @@ impl Decider {
         policy: &Policy,
         now: Timestamp,
     ) -> Decision {
-        self.front.reset(goals(cluster, pod, policy).len());
         let rules = match Rules::of(cluster, pod) {
             Ok(rules) => rules,
             Err(refusal) => return Decision::undecided(Feasibility::refused(cluster, refusal)),
@@ -86,7 +105,7 @@ impl Decider {
         let mut decision = Decision::undecided(rules.filter(self.level));
         let mut nodes = decision.feasibility.feasible.clone();
         if nodes.is_clear() {
-            let plan = || preemption::plan(self.level, &rules, &decision.feasibility);
+            let plan = || self.preempter.plan(self.level, &rules, &decision.feasibility);
             decision.preemption = (cluster.node_count() > 0).then(plan);
             return decision;
         }
@@ -142,48 +161,25 @@ impl Decider {
         if let Some(node) = nominated.filter(|&node| nodes[node]) {
             decision.choice = Some(Choice::unranked(node));
         } else if let Ranking::Baseline(baseline) = policy.ranking {
-            let node = baseline::choose(self.level, cluster, pod, baseline, nodes);
-            decision.choice = node.map(Choice::unranked);
+            self.rival.keep_best(self.level, cluster, pod, baseline, &mut nodes);
+            decision.choice = cluster.first_by_name(&nodes).map(Choice::unranked);
         } else if !nodes.is_clear() {
-            let goals = goals(cluster, pod, policy);
             decision.guarded = guards::apply(self.level, cluster, pod, policy, now, &mut nodes);
-            let scorer = Scorer::new(cluster, pod, policy, goals, now);
-            scorer.score(self.level, &nodes, &mut self.front);
-            self.finder.retain_front(&mut self.front, method(policy.front));
-            decision.choice = self.pick(cluster, goals);
+            decision.choice = self.ranker.choose(cluster, pod, policy, now, &nodes);
         }
     }
 
-    /// The front of the last decision. Its ids are nodes.
-    pub fn front(&self) -> &Points {
-        &self.front
-    }
-
-    /// The values of any nodes, in the order of [`goals`].
-    pub fn score(
-        &self,
+    /// For reports: the values of the decision's feasible nodes in the order of [`goals`], and its front.
+    pub fn survey(
+        &mut self,
         cluster: &Cluster,
         pod: &Pod,
         policy: &Policy,
         now: Timestamp,
-        nodes: &NodeSet,
-    ) -> Points {
-        let mut points = Points::default();
+        decision: &Decision,
+    ) -> (Points, NodeSet) {
         let scorer = Scorer::new(cluster, pod, policy, goals(cluster, pod, policy), now);
-        scorer.score(self.level, nodes, &mut points);
-        points
-    }
-
-    fn pick(&mut self, cluster: &Cluster, goals: &[Goal]) -> Option<Choice> {
-        let front = &self.front;
-        let mut tied = cluster.no_nodes();
-        for index in pick::best(self.level, front, goals, &mut self.distances) {
-            tied.insert(front.id(index) as NodeId);
-        }
-        let node = cluster.first_by_name(&tied)?;
-        let index = front.ids().position(|id| id as NodeId == node)?;
-        let values = goals.iter().map(|goal| goal.objective).zip(front.values(index)).collect();
-        Some(Choice { node, values, front_size: front.len() })
+        self.ranker.survey(&scorer, cluster, &decision.feasibility.feasible, &decision.ranked())
     }
 }
 
@@ -200,14 +196,6 @@ pub fn goals<'a>(cluster: &Cluster, pod: &Pod, policy: &'a Policy) -> &'a [Goal]
         Ranking::Preset(preset) => preset.goals(),
         Ranking::Listed(goals) => goals,
         Ranking::Baseline(_) => &[],
-    }
-}
-
-fn method(front: FrontMethod) -> Method {
-    match front {
-        FrontMethod::Lsh => Method::Lsh,
-        FrontMethod::KMeans => Method::KMeans,
-        FrontMethod::Kung => Method::Kung,
     }
 }
 

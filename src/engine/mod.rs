@@ -9,12 +9,14 @@ mod courtesy;
 mod decision;
 mod filters;
 mod guards;
+mod memo;
 mod objectives;
 mod offers;
 mod pick;
 mod policies;
 mod preemption;
 mod queue;
+mod ranking;
 mod rehearsal;
 mod rejection;
 mod scores;
@@ -128,9 +130,9 @@ impl Engine {
     /// Tries the next pending pod, if one is due.
     pub fn attempt(&mut self, now: Timestamp) -> Option<Attempt> {
         if !self.wakes.is_empty() {
-            self.queue.wake(&std::mem::take(&mut self.wakes), &self.cluster, now);
+            self.queue.wake(std::mem::take(&mut self.wakes), &self.cluster, now);
         }
-        let pod = self.queue.take(now)?;
+        let pod = self.queue.take(&self.cluster, now)?;
         let decision = self.decider.decide(&self.cluster, &pod, self.policies.of(&pod).1, now);
         let node = decision.choice.as_ref().map(|choice| self.name_of(choice.node));
         let mut evictions = Vec::new();

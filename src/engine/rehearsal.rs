@@ -24,7 +24,7 @@ pub struct Candidate {
 impl Engine {
     /// An engine that does not retry parked pods by the clock, since nobody reads their messages.
     pub fn for_replay(scheduler: &str) -> Self {
-        Self { queue: Queue::without_refresh(), ..Self::new(scheduler) }
+        Self { queue: Queue::unread(), ..Self::new(scheduler) }
     }
 
     /// Places the pod out of turn, if it fits. It evicts nobody, and a pod that does not fit stays
@@ -69,7 +69,13 @@ impl Engine {
     /// The nodes among which kube-scheduler would draw lots for this pod.
     pub fn favourites(&self, pod: &Pod, baseline: Baseline) -> Vec<Text> {
         let mut nodes = self.feasible(pod);
-        baseline::keep_best(self.decider.level(), &self.cluster, pod, baseline, &mut nodes);
+        baseline::Rival::default().keep_best(
+            self.decider.level(),
+            &self.cluster,
+            pod,
+            baseline,
+            &mut nodes,
+        );
         nodes.ones().map(|node| self.name_of(node)).collect()
     }
 
@@ -80,15 +86,14 @@ impl Engine {
         Attempt { pod, decision, .. }: &Attempt,
     ) -> Option<Review> {
         let values = &decision.choice.as_ref().filter(|choice| !choice.values.is_empty())?.values;
-        let mut nodes = decision.feasibility.feasible.clone();
-        decision.guarded.iter().for_each(|(_, worse)| nodes.difference_with(worse));
-
         let placed = self.cluster.remove_pod(&pod.uid)?;
-        let points = self.decider.score(&self.cluster, pod, self.policies.of(pod).1, now, &nodes);
+        let (points, front) =
+            self.decider.survey(&self.cluster, pod, self.policies.of(pod).1, now, decision);
         self.cluster.add_pod(placed);
 
-        let front: NodeSet = self.decider.front().ids().map(|id| id as NodeId).collect();
-        let candidates = points.ids().enumerate().map(|(index, id)| Candidate {
+        let ranked = decision.ranked();
+        let ranked = points.ids().enumerate().filter(|&(_, id)| ranked[id as NodeId]);
+        let candidates = ranked.map(|(index, id)| Candidate {
             node: self.name_of(id as NodeId),
             values: points.values(index).collect(),
             is_on_front: front.contains(id as NodeId),

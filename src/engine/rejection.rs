@@ -146,7 +146,10 @@ impl Feasibility {
     pub(super) fn reject_for_each(&mut self, sets: impl IntoIterator<Item = (Rejection, NodeSet)>) {
         for (reason, nodes) in sets.into_iter().filter(|(_, nodes)| !nodes.is_clear()) {
             self.feasible.difference_with(&nodes);
-            self.nodes_for(reason).union_with(&nodes);
+            match self.rejections.iter_mut().find(|(known, _)| *known == reason) {
+                Some((_, known)) => known.union_with(&nodes),
+                None => self.rejections.push((reason, nodes)),
+            }
         }
     }
 

@@ -32,6 +32,11 @@ pub struct Pod {
 }
 
 impl Pod {
+    /// Upstream takes a pod that has not started for the youngest.
+    pub fn start_or_future(&self) -> Timestamp {
+        self.started.unwrap_or(Timestamp::MAX)
+    }
+
     /// The terms of its required affinity, anti-affinity and spread.
     pub fn hard_terms(&self) -> impl Iterator<Item = &PodTerm> {
         let spreads = self.constraints.spreads.iter().filter(|spread| spread.is_hard);

@@ -66,8 +66,16 @@ pub struct Resources {
 }
 
 impl Resources {
+    #[inline]
     pub fn get(&self, resource: &Resource) -> i64 {
-        self.iter().find(|(listed, _)| *listed == resource).map_or(0, |(_, amount)| amount)
+        match resource {
+            Resource::Pods => self.pods,
+            Resource::Cpu => self.cpu,
+            Resource::Memory => self.memory,
+            Resource::Other(_) => {
+                self.others().find(|(listed, _)| *listed == resource).map_or(0, |(_, it)| it)
+            }
+        }
     }
 
     /// The resources whose amount is not 0.
@@ -107,7 +115,20 @@ impl Resources {
     }
 
     pub fn add_all(&mut self, other: &Self) {
-        other.iter().for_each(|(resource, amount)| self.add(resource, amount));
+        self.pods = self.pods.saturating_add(other.pods);
+        self.cpu = self.cpu.saturating_add(other.cpu);
+        self.memory = self.memory.saturating_add(other.memory);
+        other.others().for_each(|(resource, amount)| self.add(resource, amount));
+    }
+
+    /// `other` must have been added.
+    pub fn subtract_all(&mut self, other: &Self) {
+        (self.pods, self.cpu, self.memory) =
+            (self.pods - other.pods, self.cpu - other.cpu, self.memory - other.memory);
+        self.others.retain_mut(|(resource, amount)| {
+            *amount -= other.get(resource);
+            *amount != 0
+        });
     }
 
     /// Whether this has more of some resource than `other`.

@@ -74,6 +74,14 @@ impl Points {
         self.len += 1;
     }
 
+    pub fn append(&mut self, other: &Self) {
+        self.reserve(other.len);
+        for (ours, theirs) in self.columns.iter_mut().zip(&other.columns) {
+            ours[self.len..][..other.len].copy_from_slice(&theirs[..other.len]);
+        }
+        self.len += other.len;
+    }
+
     /// Appends the `lanes` of a vector of points whose ids count up from `first_id`.
     /// The room must have been reserved.
     #[inline(always)]
@@ -88,10 +96,10 @@ impl Points {
         let place = self.len..self.len + LANES;
         let (ids, columns) = self.columns.split_last_mut().expect("there is an id column");
         for (objective, column) in columns.iter_mut().enumerate() {
-            values_of(objective).compress(mask).store_slice(&mut column[place.clone()]);
+            packed(values_of(objective), mask, lanes).store_slice(&mut column[place.clone()]);
         }
         let numbers = u32x16::from_fn(simd, |lane| lane as u32) + first_id;
-        f32x16::from_bits(numbers.compress(mask)).store_slice(&mut ids[place]);
+        packed(f32x16::from_bits(numbers), mask, lanes).store_slice(&mut ids[place]);
         self.len += lanes.count_ones() as usize;
     }
 
@@ -136,6 +144,12 @@ impl Points {
             }
         }
     }
+}
+
+/// Before AVX-512, compressing is slow enough to be worth a branch.
+#[inline(always)]
+fn packed<S: Simd>(values: f32x16<S>, mask: mask32x16<S>, lanes: u16) -> f32x16<S> {
+    if lanes == u16::MAX { values } else { values.compress(mask) }
 }
 
 /// The least and the greatest of `values`.

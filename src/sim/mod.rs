@@ -67,7 +67,7 @@ impl Scenario {
         let site = match site {
             Some(site) => site,
             None if traces.is_empty() => example::site()?,
-            None => Site::implied_by(&mut trace, prices_in(&policies))?,
+            None => Site::implied_by(&mut trace, prices_in(&policies)),
         };
         notes.append(&mut trace.surroundings.warnings);
         Ok(Self { trace, site, policies, notes })

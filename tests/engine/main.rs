@@ -4,6 +4,7 @@ mod churn;
 mod queue;
 mod reference;
 mod replicas;
+mod reuse;
 
 use std::sync::Arc;
 

@@ -142,7 +142,9 @@ fn freed_room_goes_to_the_higher_priority_even_during_its_backoff() {
     let mut bench = Bench::new(&[node("a", 1)], &[placed("old", 1, "a"), pod("low", 1)]);
     bench.attempts(0);
     bench.after(60, Change::Pod(with_priority(pod("high", 1), 1)));
-    assert_eq!(bench.after(60, Change::PodGone("old".into())), ["high>a", "low>"]);
+    assert_eq!(bench.after(60, Change::PodGone("old".into())), ["high>a"]);
+    // The room was gone by its turn, so it was not tried, and is still parked.
+    assert_eq!(bench.after(61, Change::PodGone("high".into())), ["low>a"]);
 }
 
 #[test]
@@ -180,7 +182,7 @@ fn a_preemptor_evicts_once_and_holds_the_room_until_its_victims_have_gone() {
         bench.0.attempt(at(1)).is_some_and(|it| it.pod.name == "urgent" && it.evictions.is_empty())
     );
     assert_eq!(bench.attempts(1), ["low>"]);
-    assert_eq!(bench.after(2, Change::PodGone("y".into())), ["urgent>a", "low>"]);
+    assert_eq!(bench.after(2, Change::PodGone("y".into())), ["urgent>a"]);
 }
 
 #[test]
@@ -197,7 +199,7 @@ fn a_higher_priority_takes_over_a_nomination() {
     bench.attempts(0);
     assert!(bench.after(1, Change::Pod(preemptor("higher", 1, 2))).contains(&"high>".into()));
     assert_eq!((bench.0.nomination("high"), bench.0.nomination("higher").is_some()), (None, true));
-    assert_eq!(bench.after(2, Change::PodGone("x".into())), ["higher>a", "high>"]);
+    assert_eq!(bench.after(2, Change::PodGone("x".into())), ["higher>a"]);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! `lsmos explain` on files, run as a user runs it.
 
 mod cases;
+#[path = "../common/mod.rs"]
+mod common;
 mod files;
 mod filters;
 #[allow(dead_code, reason = "shared with the live tests, which use the rest")]
@@ -12,8 +14,6 @@ mod preemption;
 mod prices;
 mod table;
 
-use std::process::Command;
-
 use objects::With;
 use serde_json::{Value, json};
 
@@ -23,14 +23,7 @@ const REGION: &str = "topology.kubernetes.io/region";
 
 /// Runs lsmos in a folder that holds `files`. Gives its stdout or, if it fails, its stderr.
 fn lsmos(files: &[(&str, &[u8])], arguments: &[&str]) -> Result<String, String> {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, content) in files {
-        std::fs::write(folder.path().join(name), content).unwrap();
-    }
-    let mut command = Command::new(env!("CARGO_BIN_EXE_lsmos"));
-    let output = command.current_dir(&folder).args(arguments).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+    common::Folder::with(files).lsmos(arguments)
 }
 
 /// Explains the pod `probe` in one file.

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use anyhow::Result;
 use lsmos_e2e::objects::With;
-use lsmos_e2e::{chart, in_repository, output_of, tool};
+use lsmos_e2e::{Api, Process, chart, in_repository, output_of, start_kubectl_proxy, tool};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -70,6 +70,13 @@ impl Cluster {
 
     pub fn kubectl(&self, arguments: &[&str]) -> Result<String> {
         output_of(&mut self.aim(Command::new(tool("kubectl")?), arguments))
+    }
+
+    /// A client, which works for as long as the process is kept.
+    pub fn api(&self) -> Result<(Process, Api)> {
+        let (proxy, port) =
+            start_kubectl_proxy(self.aim(Command::new(tool("kubectl")?), &[]), self.folder.path())?;
+        Ok((proxy, Api::through_proxy(port)))
     }
 
     pub fn helm(&self, arguments: &[&str]) -> Result<String> {

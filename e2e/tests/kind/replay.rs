@@ -1,14 +1,19 @@
-//! A timed workload, and the pools on which the policy must put it.
+//! A timed workload of real controllers and a trace, and the pools on which the policy must put it.
 
-use std::time::{Duration, Instant};
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
+use lsmos::sim::time::{Millis, SECOND};
+use lsmos::sim::trace::Trace;
 use lsmos_e2e::objects::{With, object, pod, workload};
-use lsmos_e2e::wait_for;
+use lsmos_e2e::replay::{Cue, Life, Pace, cues, play};
+use lsmos_e2e::{in_repository, wait_for};
 use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
 use crate::images::WORKLOAD;
+
+const REAL_TIME: Pace = Pace::Speed(1.0);
 
 pub fn policy() -> Value {
     json!({"prices": [
@@ -28,7 +33,7 @@ pub fn sleeper(name: &str, cpu: &str, seconds: u32) -> Value {
 }
 
 struct Step {
-    second: u64,
+    second: i64,
     object: Value,
     /// The pool of each pod, in alphabetical order.
     pools: &'static [&'static str],
@@ -78,17 +83,37 @@ pub fn run(
     let nodes = cluster.list(&["nodes", "-l=pool"])?;
     let cores: u32 =
         nodes[0]["status"]["allocatable"]["cpu"].as_str().context("no CPU")?.parse()?;
-    cluster.kubectl(&["create", "namespace", namespace])?;
-    let (steps, start) = (steps(&format!("{}m", cores * 510)), Instant::now());
-    for (nth, Step { second, object, .. }) in steps.iter().enumerate() {
-        std::thread::sleep(Duration::from_secs(*second).saturating_sub(start.elapsed()));
-        if nth == steps.len() / 2 {
-            midway()?;
-        }
-        cluster
-            .create_object(&object.clone().with(json!({"metadata": {"namespace": namespace}})))?;
-    }
+    let steps = steps(&format!("{}m", cores * 510));
+    let cue = |Step { second, object, .. }: &Step| Cue {
+        at: second * SECOND,
+        object: object.clone(),
+        life: Life::Endless,
+    };
+    let mut script = Vec::from(steps.each_ref().map(cue));
+    let trace = Trace::read(&[in_repository("e2e/tests/kind/trace.csv")], 4)?;
+    let container = json!({"image": WORKLOAD, "command": ["sleep", "3600"]});
+    script.extend(cues(&trace, REAL_TIME, &container)?);
+    script.iter_mut().for_each(|cue| cue.object["metadata"]["namespace"] = namespace.into());
+    let (_proxy, api) = cluster.api()?;
+    let bound = play(&api, &script, REAL_TIME, Millis::MAX, |index| {
+        if index == steps.len() / 2 { midway() } else { Ok(()) }
+    })?;
 
+    let pool_of = |name: &Value| {
+        let node = nodes.iter().find(|node| node["metadata"]["name"] == *name)?;
+        node["metadata"]["labels"]["pool"].as_str()
+    };
+    let traced = BTreeSet::from_iter(
+        trace
+            .tasks
+            .iter()
+            .zip(&bound[steps.len()..])
+            .map(|(task, node)| (&task.name[..4], pool_of(&json!(node)))),
+    );
+    ensure!(
+        traced == [("free", Some("prepaid")), ("east", Some("cheap"))].into(),
+        "the trace ran on {traced:?}"
+    );
     for Step { object, pools, .. } in &steps {
         let name = object["metadata"]["name"].as_str().context("no name")?;
         let phase = if object["kind"] == "Job" { "Succeeded" } else { "Running" };
@@ -97,11 +122,8 @@ pub fn run(
             let have_run = pods.iter().all(|pod| pod["status"]["phase"] == phase);
             Ok((have_run && pods.len() == pools.len()).then_some(pods))
         })?;
-        let hosts = pods.iter().flat_map(|pod| {
-            nodes.iter().find(|node| node["metadata"]["name"] == pod["spec"]["nodeName"])
-        });
         let mut found: Vec<_> =
-            hosts.flat_map(|node| node["metadata"]["labels"]["pool"].as_str()).collect();
+            pods.iter().flat_map(|pod| pool_of(&pod["spec"]["nodeName"])).collect();
         found.sort();
         ensure!(found == *pools, "{name} ran on {found:?}, not on {pools:?}");
     }

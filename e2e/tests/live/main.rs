@@ -1,6 +1,7 @@
 //! lsmos and its chart against a real API server. Each test has a control plane of its own.
 
 mod access;
+mod baselines;
 mod chart;
 mod encodings;
 mod extender;
@@ -11,6 +12,8 @@ mod mixed;
 mod neighbours;
 mod oracle;
 mod policies;
+mod recording;
+mod replays;
 mod scheduling;
 mod workloads;
 

@@ -8,41 +8,52 @@ mod wishes;
 
 use fearless_simd::Level;
 
-use super::cluster::{Cluster, NodeId, NodeSet};
+use super::cluster::{Cluster, Column, NodeSet};
+use super::memo::Memo;
 use super::scores::Scores;
 use crate::model::{Baseline, Pod};
 
 /// The most that one plugin gives, before its weight.
 const FULL_MARKS: f64 = 100.0;
 
-pub fn choose(
-    level: Level,
-    cluster: &Cluster,
-    pod: &Pod,
-    baseline: Baseline,
-    mut nodes: NodeSet,
-) -> Option<NodeId> {
-    keep_best(level, cluster, pod, baseline, &mut nodes);
-    cluster.first_by_name(&nodes)
+#[derive(Default)]
+pub struct Rival {
+    /// By whether it packs.
+    resource_scores: Memo<bool, Column<i32>, 1>,
 }
 
-/// Keeps the nodes among which kube-scheduler would draw lots.
-pub fn keep_best(
-    level: Level,
-    cluster: &Cluster,
-    pod: &Pod,
-    baseline: Baseline,
-    nodes: &mut NodeSet,
-) {
-    let packs = match baseline {
-        Baseline::FirstFit => return,
-        Baseline::LeastAllocated => false,
-        Baseline::MostAllocated => true,
-    };
-    let mut total = Scores::new(level, cluster);
-    resources::score(level, cluster, pod, packs, nodes, total.values());
-    wishes::add(level, cluster, pod, nodes, &mut total);
-    if let Some(worse) = total.below_best(nodes) {
-        nodes.difference_with(&worse);
+impl Rival {
+    /// Keeps the nodes among which kube-scheduler would draw lots.
+    pub fn keep_best(
+        &mut self,
+        level: Level,
+        cluster: &Cluster,
+        pod: &Pod,
+        baseline: Baseline,
+        nodes: &mut NodeSet,
+    ) {
+        let packs = match baseline {
+            Baseline::FirstFit => return,
+            Baseline::LeastAllocated => false,
+            Baseline::MostAllocated => true,
+        };
+        let memo = &mut self.resource_scores;
+        memo.recall(&pod.footprint, packs);
+        memo.refresh(cluster, nodes, |blocks, scores| {
+            let (block, lanes) = (&cluster.blocks()[blocks.start], nodes.as_slice()[blocks.start]);
+            resources::score(level, block, lanes, &pod.footprint, packs, scores)
+        });
+        let mut total = Scores::new(level, cluster);
+        total
+            .values()
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(memo.results())
+            .for_each(|(total, it)| *total = **it);
+        wishes::add(level, cluster, pod, nodes, &mut total);
+        if let Some(worse) = total.below_best(nodes) {
+            nodes.difference_with(&worse);
+        }
     }
 }

@@ -6,54 +6,50 @@ use fearless_simd::{Level, dispatch, f64x8, i64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::FULL_MARKS;
-use crate::engine::cluster::{BLOCK, Cluster, Column, Gauge, NodeSet};
-use crate::model::{Footprint, Pod};
+use crate::engine::cluster::{Block, Column, Gauge};
+use crate::model::Footprint;
 
 const LANES: usize = 8;
 
-/// Writes the scores of at least `nodes`. A profile that `packs` has MostAllocated alone: the
-/// balance score would often cancel it out.
+/// Writes the scores of at least the block's `lanes`. A profile that `packs` has MostAllocated alone:
+/// the balance score would often cancel it out.
 pub fn score(
     level: Level,
-    cluster: &Cluster,
-    pod: &Pod,
+    block: &Block,
+    lanes: usize,
+    pod: &Footprint,
     packs: bool,
-    nodes: &NodeSet,
-    scores: &mut [i32],
+    scores: &mut Column<i32>,
 ) {
-    dispatch!(level, simd => score_blocks(simd, cluster, &pod.footprint, packs, nodes, scores));
+    dispatch!(level, simd => score_block(simd, block, lanes, pod, packs, scores));
 }
 
 #[simd]
-fn score_blocks<S: Simd>(
+fn score_block<S: Simd>(
     simd: S,
-    cluster: &Cluster,
+    block: &Block,
+    lanes: usize,
     pod: &Footprint,
     packs: bool,
-    nodes: &NodeSet,
-    scores: &mut [i32],
+    scores: &mut Column<i32>,
 ) {
     let balances = !packs && (pod.requests.cpu != 0 || pod.requests.memory != 0);
-    let blocks = nodes.as_slice().iter().zip(cluster.blocks());
-    for ((&word, block), scores) in blocks.zip(scores.as_chunks_mut::<BLOCK>().0) {
-        for (part, scores) in scores.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            if (word >> (part * LANES)) as u8 == 0 {
-                continue;
-            }
-            let cpu = Lanes::of(simd, &block.cpu, part);
-            let memory = Lanes::of(simd, &block.memory, part);
-            // A resource that the node lacks is left out of the mean, and leaves nothing to balance.
-            let has_both = cpu.size.min(memory.size).simd_gt(0.0);
-            let sum = cpu.marks(pod.ranked_cpu, packs) + memory.marks(pod.ranked_memory, packs);
-            let mut total = has_both.select((sum * 0.5).floor(), sum);
-            if balances {
-                let gap = (cpu.share(pod.requests.cpu) - memory.share(pod.requests.memory)).abs();
-                let gap = has_both.select(gap, f64x8::splat(simd, 0.0));
-                total += ((gap * -0.5 + 1.0) * FULL_MARKS).floor();
-            }
-            let total: i64x8<S> = total.to_int();
-            *scores = std::array::from_fn(|lane| total[lane] as i32);
+    for (part, scores) in scores.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+        if (lanes >> (part * LANES)) as u8 == 0 {
+            continue;
         }
+        let cpu = Lanes::of(simd, &block.cpu, part);
+        let memory = Lanes::of(simd, &block.memory, part);
+        // A resource that the node lacks is left out of the mean, and leaves nothing to balance.
+        let has_both = cpu.size.min(memory.size).simd_gt(0.0);
+        let sum = cpu.marks(pod.ranked_cpu, packs) + memory.marks(pod.ranked_memory, packs);
+        let mut total = has_both.select((sum * 0.5).floor(), sum);
+        if balances {
+            let gap = (cpu.share(pod.requests.cpu) - memory.share(pod.requests.memory)).abs();
+            let gap = has_both.select(gap, f64x8::splat(simd, 0.0));
+            total += ((gap * -0.5 + 1.0) * FULL_MARKS).floor();
+        }
+        *scores = std::array::from_fn(|lane| total[lane] as i32);
     }
 }
 
@@ -68,7 +64,7 @@ struct Lanes<'a, S: Simd> {
 impl<'a, S: Simd> Lanes<'a, S> {
     #[inline(always)]
     fn of(simd: S, gauge: &'a Gauge, part: usize) -> Self {
-        Self { simd, gauge, part, size: load(simd, &gauge.stock.size, part) }
+        Self { simd, gauge, part, size: load(simd, &gauge.stock.size.lanes, part) }
     }
 
     /// For the share in use afterwards if it `packs`, and else for the share left.
@@ -82,7 +78,8 @@ impl<'a, S: Simd> Lanes<'a, S> {
     /// The share in use afterwards, by true requests.
     #[inline(always)]
     fn share(&self, amount: i64) -> f64x8<S> {
-        let used = self.size - load(self.simd, &self.gauge.stock.free, self.part) + amount as f64;
+        let used =
+            self.size - load(self.simd, &self.gauge.stock.free.lanes, self.part) + amount as f64;
         (used / self.size.max(1.0)).min(1.0)
     }
 }

@@ -46,13 +46,66 @@ impl<T> DerefMut for Column<T> {
 /// Exact amounts of one resource, for fit.
 #[derive(Default)]
 pub struct Stock {
-    pub free: Column<i64>,
-    pub size: Column<i64>,
+    pub free: Amounts,
+    pub size: Amounts,
 }
 
 impl Stock {
     fn write(&mut self, lane: usize, allocatable: i64, requested: i64) {
-        (self.free[lane], self.size[lane]) = (allocatable - requested, allocatable);
+        self.free.write(lane, allocatable - requested);
+        self.size.write(lane, allocatable);
+    }
+}
+
+/// A column with its extremes, which often settle a question for the whole block.
+pub struct Amounts {
+    pub lanes: Column<i64>,
+    pub least: i64,
+    pub most: i64,
+    /// How many lanes hold each.
+    at_least: u8,
+    at_most: u8,
+}
+
+impl Default for Amounts {
+    fn default() -> Self {
+        Self {
+            lanes: Column::default(),
+            least: 0,
+            most: 0,
+            at_least: BLOCK as u8,
+            at_most: BLOCK as u8,
+        }
+    }
+}
+
+impl Amounts {
+    fn write(&mut self, lane: usize, new: i64) {
+        let old = std::mem::replace(&mut self.lanes[lane], new);
+        if old != new {
+            follow(&mut self.least, &mut self.at_least, &self.lanes, (old, new), i64::min);
+            follow(&mut self.most, &mut self.at_most, &self.lanes, (old, new), i64::max);
+        }
+    }
+}
+
+/// Keeps an extreme true after one lane has changed.
+#[inline]
+fn follow(
+    extreme: &mut i64,
+    holders: &mut u8,
+    lanes: &Column<i64>,
+    (old, new): (i64, i64),
+    outer: impl Fn(i64, i64) -> i64,
+) {
+    if outer(new, *extreme) != *extreme {
+        (*extreme, *holders) = (new, 1);
+        return;
+    }
+    *holders = *holders + u8::from(new == *extreme) - u8::from(old == *extreme);
+    if *holders == 0 {
+        *extreme = lanes.iter().copied().fold(new, outer);
+        *holders = lanes.iter().filter(|&amount| amount == extreme).count() as u8;
     }
 }
 
@@ -105,6 +158,8 @@ pub struct Block {
     pub accelerators: Column<f32>,
     /// The share of the accelerators that is free.
     pub accelerators_free: Column<f32>,
+    /// Whether a node here has had a price.
+    pub is_priced: bool,
     /// The hourly price of keeping the node alive.
     pub hold_price: Column<f32>,
     /// The hourly price of which a pod pays its share.
@@ -112,6 +167,7 @@ pub struct Block {
     /// The node stays alive until this Unix time, and for at least this many hours from now.
     pub busy_until: Column<u32>,
     pub busy_for: Column<f32>,
+    pub lowest_priority: Column<i32>,
 }
 
 impl Block {
@@ -157,6 +213,8 @@ impl Block {
             Billing::Prepaid => (0.0, 0.0),
         };
         (self.hold_price[lane], self.share_price[lane]) = (hold as f32, share as f32);
+        self.lowest_priority[lane] = usage.tiers.lowest_priority();
+        self.is_priced |= hold + share > 0.0;
         self.busy_until[lane] = usage.busy_until;
         self.busy_for[lane] = usage.busy_for(size);
     }

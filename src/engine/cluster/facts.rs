@@ -12,6 +12,8 @@ use crate::model::{Attachment, Fact, Kind, Labels, Namespace, News, Stated, Text
 pub struct Facts {
     /// Each with its version.
     by_kind: [HashMap<Text, (Text, Fact)>; Kind::COUNT],
+    /// Counts the changes to budgets.
+    pub budget_changes: u64,
     attached: HashMap<Text, Tally<Attachment>>,
     plans: HashMap<Uid, VolumePlan>,
     /// The first pod whose plan names each volume, and each claim.
@@ -54,6 +56,7 @@ impl Facts {
     pub fn put(&mut self, News { kind, key, version, fact }: News) -> bool {
         let old = self.by_kind[kind as usize].remove(&key).map(|(_, old)| old);
         let changed = old != fact;
+        self.budget_changes += u64::from(changed && kind == Kind::Budget);
         for (fact, present) in [(&old, false), (&fact, true)] {
             if let Some(Fact::Attachment(attachment)) = fact {
                 let attached = self.attached.entry(attachment.node.clone()).or_default();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::tiers::{Tiers, room_of};
 use crate::model::{Lifetime, Node, OwnerKind, Pod, Rate, Resource, Resources};
 
 /// A job of unknown duration is expected to run this much longer, whatever its age.
@@ -17,6 +18,23 @@ pub struct Host {
 }
 
 impl Host {
+    /// A quick first test: whether its CPU and memory would fit, with every pod below `priority` gone.
+    pub fn could_have_room_for(&self, pod: &Pod, priority: i32) -> bool {
+        let (size, used) = (&self.node.allocatable, &self.usage.requested);
+        let free = [size.cpu - used.cpu, size.memory - used.memory];
+        let freed = |nth: usize| {
+            self.usage
+                .tiers
+                .below(priority)
+                .map(|tier| tier.total[nth])
+                .fold(free[nth], i64::saturating_add)
+        };
+        room_of(pod)
+            .into_iter()
+            .enumerate()
+            .all(|(nth, amount)| amount == 0 || amount <= freed(nth))
+    }
+
     /// Whether the pod's requests fit, once the pods that `goes` picks have gone.
     pub fn has_room_for(&self, pod: &Pod, goes: impl Fn(&Pod) -> bool) -> bool {
         pod.footprint.requests.iter().all(|(resource, amount)| {
@@ -37,12 +55,36 @@ pub struct Usage {
     pub ranked_cpu: i64,
     pub ranked_memory: i64,
     pub mounts: usize,
-    lowest_priority: Option<i32>,
+    pub tiers: Tiers,
     /// The Unix time at which the last job of known duration ends.
     pub busy_until: u32,
-    has_unknown_job: bool,
-    has_movable_service: bool,
-    has_fixed_service: bool,
+    unknown_jobs: u32,
+    movable_services: u32,
+    fixed_services: u32,
+}
+
+/// What a pod keeps its node alive for.
+enum Hold {
+    Nothing,
+    Until(u32),
+    UnknownJob,
+    MovableService,
+    FixedService,
+}
+
+impl Hold {
+    fn of(pod: &Pod) -> Self {
+        let footprint = &pod.footprint;
+        match (footprint.lifetime, pod.started) {
+            _ if pod.terminating || footprint.is_owned_by(OwnerKind::Node) => Self::Nothing,
+            (Lifetime::Service, _) if footprint.is_movable() => Self::MovableService,
+            (Lifetime::Service, _) => Self::FixedService,
+            (Lifetime::Job(Some(duration)), Some(started)) => {
+                Self::Until(unix_time(started.saturating_add(duration).unwrap_or(Timestamp::MAX)))
+            }
+            (Lifetime::Job(_), _) => Self::UnknownJob,
+        }
+    }
 }
 
 impl Usage {
@@ -58,36 +100,52 @@ impl Usage {
         self.ranked_cpu = self.ranked_cpu.saturating_add(footprint.ranked_cpu);
         self.ranked_memory = self.ranked_memory.saturating_add(footprint.ranked_memory);
         self.mounts += footprint.mounts.len();
-        self.lowest_priority =
-            Some(footprint.priority.min(self.lowest_priority.unwrap_or(i32::MAX)));
-        if pod.terminating || footprint.is_owned_by(OwnerKind::Node) {
-            return;
-        }
-        match (footprint.lifetime, pod.started) {
-            (Lifetime::Service, _) if footprint.is_movable() => self.has_movable_service = true,
-            (Lifetime::Service, _) => self.has_fixed_service = true,
-            (Lifetime::Job(Some(duration)), Some(started)) => {
-                let end = unix_time(started.saturating_add(duration).unwrap_or(Timestamp::MAX));
-                self.busy_until = self.busy_until.max(end);
-            }
-            (Lifetime::Job(_), _) => self.has_unknown_job = true,
+        self.tiers.add(pod);
+        match Hold::of(pod) {
+            Hold::Nothing => {}
+            Hold::Until(end) => self.busy_until = self.busy_until.max(end),
+            Hold::UnknownJob => self.unknown_jobs += 1,
+            Hold::MovableService => self.movable_services += 1,
+            Hold::FixedService => self.fixed_services += 1,
         }
     }
 
-    pub fn has_pod_below(&self, priority: i32) -> bool {
-        self.lowest_priority.is_some_and(|lowest| lowest < priority)
+    /// Takes out a pod, which leaves the `rest`. They are read only if it was the last to end, or
+    /// if the cluster `may_preempt`.
+    pub fn remove(&mut self, pod: &Pod, rest: &[Arc<Pod>], may_preempt: bool) {
+        let (footprint, hold) = (&pod.footprint, Hold::of(pod));
+        // A sum that has overflowed cannot be undone.
+        let has_overflowed = self.requested.iter().any(|(_, total)| total == i64::MAX)
+            || self.ranked_cpu.max(self.ranked_memory) == i64::MAX;
+        if has_overflowed || matches!(hold, Hold::Until(end) if end == self.busy_until) {
+            *self = Self::of(rest);
+            return;
+        }
+        self.requested.subtract_all(&footprint.requests);
+        self.ranked_cpu -= footprint.ranked_cpu;
+        self.ranked_memory -= footprint.ranked_memory;
+        self.mounts -= footprint.mounts.len();
+        self.tiers.remove(pod, may_preempt.then_some(rest));
+        match hold {
+            Hold::Nothing | Hold::Until(_) => {}
+            Hold::UnknownJob => self.unknown_jobs -= 1,
+            Hold::MovableService => self.movable_services -= 1,
+            Hold::FixedService => self.fixed_services -= 1,
+        }
     }
 
     /// The hours from now for which pods with no known end keep the node alive.
     pub fn busy_for(&self, size: &Resources) -> f32 {
         // An autoscaler drains a node under half full of the services that can move.
-        let half_full = [(&Resource::Cpu, size.cpu), (&Resource::Memory, size.memory)]
-            .into_iter()
-            .chain(size.accelerators())
-            .any(|(resource, amount)| self.requested.get(resource) > (amount - 1) / 2);
-        if self.has_fixed_service || (self.has_movable_service && half_full) {
+        let is_half_full = || {
+            [(&Resource::Cpu, size.cpu), (&Resource::Memory, size.memory)]
+                .into_iter()
+                .chain(size.accelerators())
+                .any(|(resource, amount)| self.requested.get(resource) > (amount - 1) / 2)
+        };
+        if self.fixed_services > 0 || (self.movable_services > 0 && is_half_full()) {
             f32::INFINITY
-        } else if self.has_unknown_job {
+        } else if self.unknown_jobs > 0 {
             UNKNOWN_JOB.as_secs_f32() / 3600.0
         } else {
             0.0

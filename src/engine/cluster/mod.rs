@@ -11,17 +11,20 @@ mod index;
 mod peers;
 mod query;
 mod tally;
+mod tiers;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 pub use block::{
-    BLOCK, Block, CORES_PER_MILLICORE, Column, GIB_PER_BYTE, Gauge, PRESSURE_DOUBLINGS, Stock,
+    Amounts, BLOCK, Block, CORES_PER_MILLICORE, Column, GIB_PER_BYTE, Gauge, PRESSURE_DOUBLINGS,
+    Stock,
 };
 pub use host::{Host, UNKNOWN_JOB, unix_time};
 pub use index::{Index, Members};
 pub use tally::Tally;
+pub use tiers::{Room, room_of};
 
 use crate::model::{Clock, Kind, Node, OwnerKind, Pod, PriceRule, Rate, Taint, Text, Uid, cloud};
 use facts::Facts;
@@ -40,6 +43,9 @@ pub struct Cluster {
     /// Each clock in use, with the vacant places in its blocks.
     clocks: Vec<(Clock, Vec<NodeId>)>,
     blocks: Vec<Block>,
+    /// By block. No two states of a block, or of its nominees, have had the same version.
+    versions: Vec<u64>,
+    changes: u64,
     hosts: Vec<Option<Box<Host>>>,
     ids: HashMap<Text, NodeId>,
 
@@ -143,6 +149,10 @@ impl Cluster {
         &self.blocks
     }
 
+    pub(super) fn versions(&self) -> &[u64] {
+        &self.versions
+    }
+
     pub(super) fn clocks(&self) -> impl Iterator<Item = &Clock> {
         self.clocks.iter().map(|(clock, _)| clock)
     }
@@ -160,6 +170,7 @@ impl Cluster {
         let nodes: Vec<Node> = names.iter().filter_map(|name| self.remove_node(name)).collect();
         (self.prices, self.clocks, self.blocks, self.hosts) =
             (prices.to_vec(), vec![], vec![], vec![]);
+        self.versions.clear();
         self.node_sets().into_iter().for_each(|nodes| *nodes = NodeSet::new());
         nodes.into_iter().for_each(|node| self.add_node(node));
     }
@@ -220,7 +231,7 @@ impl Cluster {
         if let Some(id) = self.find(name) {
             let mut host = self.take(id);
             host.pods.retain(|other| !Arc::ptr_eq(other, &pod));
-            host.usage = Usage::of(&host.pods);
+            host.usage.remove(&pod, &host.pods, self.priorities.len() > 1);
             self.index_pod(id, &host.node, &pod, false);
             // Nothing stops two pods that bypassed the scheduler from holding one port.
             if !pod.footprint.host_ports.is_empty() {
@@ -236,6 +247,7 @@ impl Cluster {
 
     pub(super) fn add_nominee(&mut self, pod: Arc<Pod>) {
         if let Some(node) = &pod.nominated_node {
+            self.find(node).into_iter().for_each(|id| self.touch(id));
             self.nominees_by_node.entry(node.clone()).or_default().push(pod.clone());
             self.nominees.insert(pod.uid.clone(), pod);
         }
@@ -243,7 +255,9 @@ impl Cluster {
 
     pub(super) fn remove_nominee(&mut self, uid: &str) -> Option<Arc<Pod>> {
         let pod = self.nominees.remove(uid)?;
-        forget(&mut self.nominees_by_node, pod.nominated_node.as_ref()?, &pod);
+        let node = pod.nominated_node.as_ref()?;
+        self.find(node).into_iter().for_each(|id| self.touch(id));
+        forget(&mut self.nominees_by_node, node, &pod);
         Some(pod)
     }
 
@@ -257,6 +271,7 @@ impl Cluster {
         }
         let places = self.hosts.len()..self.hosts.len() + BLOCK;
         self.blocks.push(Block::new(nth));
+        self.versions.push(0);
         self.hosts.resize_with(places.end, || None);
         self.node_sets().into_iter().for_each(|nodes| nodes.grow(places.end));
         self.clocks[nth].1.extend((places.start + 1..places.end).rev());
@@ -270,6 +285,12 @@ impl Cluster {
     fn store(&mut self, id: NodeId, host: Box<Host>) {
         self.blocks[id / BLOCK].write(id % BLOCK, &host);
         self.hosts[id] = Some(host);
+        self.touch(id);
+    }
+
+    fn touch(&mut self, id: NodeId) {
+        self.changes += 1;
+        self.versions[id / BLOCK] = self.changes;
     }
 
     fn index_node(&mut self, id: NodeId, host: &Host, present: bool) {

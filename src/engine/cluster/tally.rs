@@ -33,6 +33,10 @@ impl<K: Clone + Eq + Hash> Tally<K> {
         self.0.get(key).copied().unwrap_or(0)
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -3,8 +3,9 @@
 
 use fearless_simd::{Level, dispatch, i64x8, prelude::*};
 use fearless_simd_macros::simd;
+use smallvec::SmallVec;
 
-use crate::engine::cluster::{Cluster, Column, NodeSet, Stock};
+use crate::engine::cluster::{Amounts, Cluster, NodeSet, Stock};
 use crate::engine::rejection::{Feasibility, Rejection};
 use crate::model::{Pod, Resource};
 
@@ -14,7 +15,7 @@ pub fn filter(level: Level, cluster: &Cluster, pod: &Pod, result: &mut Feasibili
         dispatch!(level, simd => keep_short(simd, cluster, resource, amount, |stock| &stock.free, &mut nodes));
         (Rejection::Short(resource.clone()), nodes)
     };
-    let shortfalls: Vec<_> = pod.footprint.requests.iter().map(shortfall).collect();
+    let shortfalls: SmallVec<[_; 4]> = pod.footprint.requests.iter().map(shortfall).collect();
     result.reject_for_each(shortfalls);
 }
 
@@ -32,7 +33,7 @@ pub fn too_small(
 }
 
 #[simd]
-fn keep_short<S: Simd, F: Fn(&Stock) -> &Column<i64>>(
+fn keep_short<S: Simd, F: Fn(&Stock) -> &Amounts>(
     simd: S,
     cluster: &Cluster,
     resource: &Resource,
@@ -42,10 +43,16 @@ fn keep_short<S: Simd, F: Fn(&Stock) -> &Column<i64>>(
 ) {
     for (word, block) in nodes.as_mut_slice().iter_mut().zip(cluster.blocks()) {
         let Some(stock) = block.stock(resource).filter(|_| *word != 0) else { continue };
-        let mut short = 0;
-        for (nth, values) in column(stock).as_chunks::<8>().0.iter().enumerate() {
-            short |= i64x8::load_array_ref(simd, values).simd_lt(amount).to_bitmask() << (8 * nth);
+        let amounts = column(stock);
+        if amount <= amounts.least {
+            *word = 0;
+        } else if amount <= amounts.most {
+            let mut short = 0;
+            for (nth, values) in amounts.lanes.as_chunks::<8>().0.iter().enumerate() {
+                short |=
+                    i64x8::load_array_ref(simd, values).simd_lt(amount).to_bitmask() << (8 * nth);
+            }
+            *word &= short as usize;
         }
-        *word &= short as usize;
     }
 }

@@ -85,6 +85,11 @@ impl<'a> Rules<'a> {
         })
     }
 
+    /// Whether a node's own pods alone decide if the pod can go there.
+    pub fn are_local(&self) -> bool {
+        self.volumes.is_none() && self.spreads.is_empty() && self.affinities.is_empty()
+    }
+
     pub fn volume_plan(&self, node: NodeId) -> Option<VolumePlan> {
         self.volumes.as_ref()?.plan(node)
     }
@@ -130,7 +135,9 @@ impl<'a> Rules<'a> {
 /// The rules that depend on no other pod.
 fn admit(cluster: &Cluster, pod: &Pod, result: &mut Feasibility) {
     taints::filter(cluster, pod, result);
-    result.require(Rejection::NodeAffinity, &node_affinity::admitted(cluster, pod));
+    if pod.constraints.required_terms.is_some() || !pod.constraints.node_selector.0.is_empty() {
+        result.require(Rejection::NodeAffinity, &node_affinity::admitted(cluster, pod));
+    }
 }
 
 pub fn still_admits(cluster: &Cluster, pod: &Pod, node: &str) -> bool {

@@ -37,6 +37,10 @@ impl<'a> Affinities<'a> {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.wanted.is_empty() && self.shunned.is_empty() && self.repelling.is_empty()
+    }
+
     /// A group of pods that want each other has to start somewhere.
     fn is_first_of_group(&self, change: i32) -> bool {
         let total = |census: &Census| census.counts().map(|(_, count)| count).sum::<i32>() + change;
@@ -64,7 +68,7 @@ impl<'a> Affinities<'a> {
 
     pub fn shift(&self, shift: &mut Shift, node: NodeId, other: &Pod, by: i32) {
         // With nothing to check among placed pods, upstream skips the filter, nominees and all.
-        if self.wanted.is_empty() && self.shunned.is_empty() && self.repelling.is_empty() {
+        if self.is_empty() {
             return;
         }
         let hits = |terms: &[PodTerm], target| {

@@ -12,10 +12,12 @@ static CORDON: Taint = Taint {
 };
 
 pub fn filter(cluster: &Cluster, pod: &Pod, result: &mut Feasibility) {
-    if !pod.constraints.tolerates(&CORDON) {
+    if !cluster.cordoned.is_clear() && !pod.constraints.tolerates(&CORDON) {
         result.reject(Rejection::Cordoned, cluster.cordoned.clone());
     }
-    result.reject(Rejection::Tainted, repelling(cluster, pod));
+    if !cluster.taints.is_empty() {
+        result.reject(Rejection::Tainted, repelling(cluster, pod));
+    }
 }
 
 /// The nodes with a hard taint that the pod does not tolerate.

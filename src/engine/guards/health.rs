@@ -6,8 +6,12 @@ use jiff::Timestamp;
 
 use crate::engine::cluster::{Cluster, NodeSet};
 
-pub fn unhealthy(cluster: &Cluster, now: Timestamp) -> NodeSet {
-    let mut nodes = cluster.leaving.clone();
-    nodes.extend(cluster.hazards.failing_nodes(now).filter_map(|name| cluster.find(name)));
-    nodes
+pub fn unhealthy(cluster: &Cluster, now: Timestamp) -> Option<NodeSet> {
+    let mut failing =
+        cluster.hazards.failing_nodes(now).filter_map(|name| cluster.find(name)).peekable();
+    (failing.peek().is_some() || !cluster.leaving.is_clear()).then(|| {
+        let mut nodes = cluster.leaving.clone();
+        nodes.extend(failing);
+        nodes
+    })
 }

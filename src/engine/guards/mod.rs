@@ -32,7 +32,7 @@ pub fn apply(
             scores.below_best(nodes)
         };
         let worse = match guard {
-            Guard::Health => Some(health::unhealthy(cluster, now)),
+            Guard::Health => health::unhealthy(cluster, now),
             Guard::Preference => by_score(preference::score),
             Guard::Spread => by_score(spread::score),
             Guard::Accelerator => needless_accelerators(cluster, pod),
@@ -51,5 +51,6 @@ pub fn apply(
 
 /// A pod that uses no accelerator would take the CPU and memory that one needs.
 fn needless_accelerators(cluster: &Cluster, pod: &Pod) -> Option<NodeSet> {
-    (pod.footprint.requests.accelerator_count() == 0).then(|| cluster.accelerated.clone())
+    (!cluster.accelerated.is_clear() && pod.footprint.requests.accelerator_count() == 0)
+        .then(|| cluster.accelerated.clone())
 }

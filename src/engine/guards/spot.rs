@@ -4,6 +4,9 @@ use crate::engine::cluster::{Cluster, NodeSet};
 use crate::model::{Constraints, Lifetime, OwnerKind, Pod, Requirement, Test, cloud};
 
 pub fn too_risky(cluster: &Cluster, pod: &Pod) -> Option<NodeSet> {
+    if cluster.spot.is_clear() {
+        return None;
+    }
     let footprint = &pod.footprint;
     let at_risk = match &footprint.owner {
         None => true,

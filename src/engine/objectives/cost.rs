@@ -42,7 +42,7 @@ pub struct Run {
     hours: f32,
     holds_node: bool,
     least_hourly: f32,
-    by_clock: Vec<Schedule>,
+    by_clock: SmallVec<[Schedule; 2]>,
 }
 
 struct Schedule {
@@ -82,6 +82,9 @@ impl Run {
 #[inline(always)]
 pub fn added<S: Simd>(lanes: Lanes<S>, demand: &Demand, run: &Run) -> f32x16<S> {
     let block = lanes.block;
+    if !block.is_priced && run.least_hourly == 0.0 {
+        return lanes.splat(0.0);
+    }
     let schedule = &run.by_clock[block.clock];
     let share = room::share(lanes, &block.cpu, demand.cpu)
         .max(room::share(lanes, &block.memory, demand.memory))

@@ -8,6 +8,8 @@ mod headroom;
 mod room;
 mod stranding;
 
+use std::ops::Range;
+
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 use jiff::Timestamp;
@@ -51,18 +53,26 @@ impl<'a> Scorer<'a> {
         Self { cluster, goals, demand, run: Run::new(cluster, pod, policy, now) }
     }
 
-    /// Fills `points` with the nodes' values, one column for each goal.
-    pub fn score(&self, level: Level, nodes: &NodeSet, points: &mut Points) {
+    /// Fills `points` with the values of those `nodes` that are in `blocks`, one column for each goal.
+    pub fn score(&self, level: Level, nodes: &NodeSet, blocks: Range<usize>, points: &mut Points) {
+        let words = &nodes.as_slice()[blocks.clone()];
         points.reset(self.goals.len());
-        points.reserve(nodes.count_ones(..));
-        dispatch!(level, simd => score(simd, self, nodes, points));
+        points.reserve(words.iter().map(|word| word.count_ones() as usize).sum());
+        dispatch!(level, simd => score(simd, self, words, blocks, points));
     }
 }
 
 #[simd]
-fn score<S: Simd>(simd: S, scorer: &Scorer, nodes: &NodeSet, points: &mut Points) {
+fn score<S: Simd>(
+    simd: S,
+    scorer: &Scorer,
+    words: &[usize],
+    blocks: Range<usize>,
+    points: &mut Points,
+) {
     let Scorer { cluster, goals, demand, run } = scorer;
-    for (nth, (&word, block)) in nodes.as_slice().iter().zip(cluster.blocks()).enumerate() {
+    for (nth, &word) in blocks.zip(words) {
+        let block = &cluster.blocks()[nth];
         for part in 0..BLOCK / LANES {
             let chosen = (word >> (part * LANES)) as u16;
             if chosen == 0 {

@@ -17,7 +17,7 @@ pub use wake::{Cause, Causes, Wakes};
 
 use super::cluster::Cluster;
 use crate::model::{Pod, Text, Uid};
-use parking::Parking;
+use parking::{Parking, Prospect};
 
 const FIRST_BACKOFF: SignedDuration = SignedDuration::from_secs(1);
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_secs(10);
@@ -29,6 +29,7 @@ const DEFERRAL: SignedDuration = SignedDuration::from_millis(500);
 
 /// A time, and a serial number that makes it unique.
 type Turn = (Timestamp, u64);
+type Rank = (Reverse<i32>, Turn);
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -68,19 +69,25 @@ pub struct Backlog {
 #[derive(Default)]
 pub struct Queue {
     entries: HashMap<Uid, Entry>,
-    ready: BTreeMap<(Reverse<i32>, Turn), Uid>,
+    ready: BTreeMap<Rank, Uid>,
     /// When each pod that is backing off or parked becomes ready.
     alarms: BTreeMap<Turn, Uid>,
     parking: Parking,
     backlog: Backlog,
     serial: u64,
-    never_refreshes: bool,
+    /// Sets of alike pods that a change could help, in the turn of their first. They stay parked
+    /// until then, since another pod will often have taken the room.
+    prospects: BTreeMap<Rank, Arc<Pod>>,
+    /// The changes since there was last no prospect and no scout.
+    changes: Wakes,
+    scouts: usize,
+    /// Nobody reads why a pod is parked, so it need not be tried only to find out.
+    is_unread: bool,
 }
 
 impl Queue {
-    /// A queue whose parked pods wait for a change however long that takes.
-    pub fn without_refresh() -> Self {
-        Self { never_refreshes: true, ..Self::default() }
+    pub fn unread() -> Self {
+        Self { is_unread: true, ..Self::default() }
     }
 
     pub fn backlog(&self) -> Backlog {
@@ -130,17 +137,40 @@ impl Queue {
     }
 
     /// The next pod to try. The caller must then say that it was placed, or defer or park it.
-    pub fn take(&mut self, now: Timestamp) -> Option<Arc<Pod>> {
+    pub fn take(&mut self, cluster: &Cluster, now: Timestamp) -> Option<Arc<Pod>> {
         while let Some((&(time, _), uid)) = self.alarms.first_key_value()
             && time <= now
         {
-            self.make_ready(&uid.clone(), now, false);
+            self.make_ready(&uid.clone(), now);
         }
-        let uid = self.ready.first_key_value()?.1.clone();
-        let entry = self.unfile(&uid)?;
-        let pod = entry.pod.clone();
-        self.file(Entry { state: State::Taken, ..entry });
-        Some(pod)
+        loop {
+            let scout = self.next_scout(cluster);
+            let uid = scout.as_ref().or_else(|| Some(self.ready.first_key_value()?.1))?.clone();
+            let entry = self.unfile(&uid)?;
+            let (pod, scouting) = (entry.pod.clone(), scout.is_some() || entry.scouting);
+            self.file(Entry { state: State::Taken, scouting, ..entry });
+            match (self.is_unread && !scouting).then(|| self.parking.causes_of(&pod)).flatten() {
+                Some(causes) => self.park(&uid, causes, now),
+                None => return Some(pod),
+            }
+        }
+    }
+
+    /// The first pod of the first prospect that still holds, unless a ready pod comes before it.
+    fn next_scout(&mut self, cluster: &Cluster) -> Option<Uid> {
+        self.prospects.first_key_value()?;
+        let (could_help, ready) = (self.changes.could_help(cluster), self.ready.keys().next());
+        while let Some(first) =
+            self.prospects.first_entry().filter(|it| ready.is_none_or(|ready| it.key() < ready))
+        {
+            let pod = first.remove();
+            if let Some((uid, _)) =
+                self.parking.call(&pod).filter(|&(_, causes)| could_help(&pod, causes))
+            {
+                return Some(uid.clone());
+            }
+        }
+        None
     }
 
     /// The pod has found a node, or victims.
@@ -151,9 +181,8 @@ impl Queue {
     /// No node would take the pod. It waits for one of `causes`.
     pub fn park(&mut self, uid: &str, causes: Causes, now: Timestamp) {
         let Some(entry) = self.fail(uid, now) else { return };
-        let turn =
-            self.turn(if self.never_refreshes { Timestamp::MAX } else { now + LONGEST_PARKING });
-        self.parking.insert(&entry.pod, turn, causes);
+        let turn = self.turn(if self.is_unread { Timestamp::MAX } else { now + LONGEST_PARKING });
+        self.parking.insert(&entry.pod, turn, entry.backoff_ends, causes);
         self.file(Entry { state: State::Parked(turn), ..entry });
     }
 
@@ -191,35 +220,45 @@ impl Queue {
 
     /// Tries it again at once.
     pub fn retry(&mut self, uid: &str, now: Timestamp) {
-        self.make_ready(uid, now, false);
+        self.make_ready(uid, now);
     }
 
     pub fn has_parked(&self) -> bool {
         self.backlog.parked > 0
     }
 
-    /// Of each set of alike pods that the changes could help, wakes the one that has waited longest.
-    pub fn wake(&mut self, wakes: &Wakes, cluster: &Cluster, now: Timestamp) {
-        for uid in
-            self.parking.scouts(wakes.kinds(), |pod, causes| wakes.could_help(cluster, pod, causes))
-        {
-            self.make_ready(&uid, now, true);
+    /// Makes a prospect of each set of alike pods that the changes could help.
+    pub fn wake(&mut self, wakes: Wakes, cluster: &Cluster, now: Timestamp) {
+        let prospects = self.parking.prospects(wakes.kinds(), wakes.could_help(cluster));
+        match self.scouts + self.prospects.len() {
+            0 => self.changes = wakes,
+            _ => self.changes.extend(wakes),
         }
+        prospects.into_iter().for_each(|prospect| self.add_prospect(prospect, now));
+    }
+
+    fn add_prospect(&mut self, Prospect { pod, backoff_ends }: Prospect, now: Timestamp) {
+        let turn = self.turn(backoff_ends.max(now));
+        self.prospects.insert(rank(&pod, turn), pod);
     }
 
     fn pass_on_scouting(&mut self, uid: &str, now: Timestamp) {
-        let Some(entry) = self.entries.get_mut(uid).filter(|entry| entry.scouting) else { return };
-        entry.scouting = false;
-        if let Some(next) = self.parking.first_like(&entry.pod) {
-            self.make_ready(&next, now, true);
+        if self.scouts > 0
+            && let Some(entry) = self.entries.get_mut(uid).filter(|entry| entry.scouting)
+        {
+            entry.scouting = false;
+            self.scouts -= 1;
+            self.parking
+                .prospect_like(&entry.pod)
+                .into_iter()
+                .for_each(|next| self.add_prospect(next, now));
         }
     }
 
-    fn make_ready(&mut self, uid: &str, now: Timestamp, scouting: bool) {
+    fn make_ready(&mut self, uid: &str, now: Timestamp) {
         let Some(entry) = self.unfile(uid) else { return };
         let turn = self.turn(entry.backoff_ends.max(now));
-        let scouting = scouting || entry.scouting;
-        self.file(Entry { state: State::Ready(turn), scouting, ..entry });
+        self.file(Entry { state: State::Ready(turn), ..entry });
     }
 
     fn fail(&mut self, uid: &str, now: Timestamp) -> Option<Entry> {
@@ -248,6 +287,7 @@ impl Queue {
         if let Some(count) = self.count_of(entry.state) {
             *count += 1;
         }
+        self.scouts += usize::from(entry.scouting);
         self.entries.insert(uid, entry);
     }
 
@@ -265,6 +305,7 @@ impl Queue {
         if let Some(count) = self.count_of(entry.state) {
             *count -= 1;
         }
+        self.scouts -= usize::from(entry.scouting);
         Some(entry)
     }
 
@@ -279,6 +320,6 @@ impl Queue {
     }
 }
 
-fn rank(pod: &Pod, turn: Turn) -> (Reverse<i32>, Turn) {
+fn rank(pod: &Pod, turn: Turn) -> Rank {
     (Reverse(pod.footprint.priority), turn)
 }

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 
 use super::{Causes, Turn};
 use crate::model::{Pod, Uid};
@@ -39,7 +40,26 @@ impl Hash for Alike {
 #[derive(Default)]
 struct Group {
     causes: Causes,
-    members: BTreeMap<Turn, Uid>,
+    /// Each with the end of its backoff.
+    members: BTreeMap<Turn, (Uid, Timestamp)>,
+    is_prospect: bool,
+}
+
+/// A group that is worth another look.
+pub struct Prospect {
+    /// It stands for the group.
+    pub pod: Arc<Pod>,
+    /// That of the pod that has waited longest.
+    pub backoff_ends: Timestamp,
+}
+
+impl Group {
+    /// With its first pod's turn. A group is a prospect only once at a time.
+    fn make_prospect(&mut self, pod: &Arc<Pod>) -> Option<(Turn, Prospect)> {
+        let (&turn, &(_, backoff_ends)) = self.members.first_key_value()?;
+        let is_new = !std::mem::replace(&mut self.is_prospect, true);
+        is_new.then(|| (turn, Prospect { pod: pod.clone(), backoff_ends }))
+    }
 }
 
 #[derive(Default)]
@@ -50,12 +70,12 @@ pub struct Parking {
 }
 
 impl Parking {
-    pub fn insert(&mut self, pod: &Arc<Pod>, turn: Turn, causes: Causes) {
+    pub fn insert(&mut self, pod: &Arc<Pod>, turn: Turn, backoff_ends: Timestamp, causes: Causes) {
         let group = self.groups.entry(Alike(pod.clone())).or_default();
         // The latest attempt saw the cluster as it is now, so its reasons hold for all.
         group.causes = causes;
         self.awaited = self.awaited.union(causes);
-        group.members.insert(turn, pod.uid.clone());
+        group.members.insert(turn, (pod.uid.clone(), backoff_ends));
     }
 
     pub fn remove(&mut self, pod: &Arc<Pod>, turn: Turn) {
@@ -68,20 +88,40 @@ impl Parking {
         }
     }
 
-    pub fn first_like(&self, pod: &Arc<Pod>) -> Option<Uid> {
-        self.groups.get(&Alike(pod.clone()))?.members.values().next().cloned()
+    /// What the pods like this one wait for, if any is parked.
+    pub fn causes_of(&self, pod: &Arc<Pod>) -> Option<Causes> {
+        Some(self.groups.get(&Alike(pod.clone()))?.causes)
     }
 
-    /// The first pod of each group that passes the test, longest waiting first.
-    pub fn scouts(&mut self, changes: Causes, test: impl Fn(&Pod, Causes) -> bool) -> Vec<Uid> {
+    pub fn prospect_like(&mut self, pod: &Arc<Pod>) -> Option<Prospect> {
+        Some(self.groups.get_mut(&Alike(pod.clone()))?.make_prospect(pod)?.1)
+    }
+
+    /// The groups that pass the test, longest waiting first.
+    pub fn prospects(
+        &mut self,
+        changes: Causes,
+        test: impl Fn(&Pod, Causes) -> bool,
+    ) -> Vec<Prospect> {
         if !self.awaited.overlaps(changes) {
             return Vec::new();
         }
-        self.awaited =
-            self.groups.values().fold(Causes::default(), |all, group| all.union(group.causes));
-        let groups = self.groups.iter().filter(|(Alike(pod), group)| test(pod, group.causes));
-        let mut firsts: Vec<_> = groups.filter_map(|(_, g)| g.members.first_key_value()).collect();
-        firsts.sort_unstable();
-        firsts.into_iter().map(|(_, uid)| uid.clone()).collect()
+        let (mut awaited, mut prospects) = (Causes::default(), Vec::new());
+        for (Alike(pod), group) in &mut self.groups {
+            awaited = awaited.union(group.causes);
+            if test(pod, group.causes) {
+                prospects.extend(group.make_prospect(pod));
+            }
+        }
+        self.awaited = awaited;
+        prospects.sort_unstable_by_key(|&(turn, _)| turn);
+        prospects.into_iter().map(|(_, prospect)| prospect).collect()
+    }
+
+    /// A prospect's turn has come. Returns its first pod, and what that waits for.
+    pub fn call(&mut self, pod: &Arc<Pod>) -> Option<(&Uid, Causes)> {
+        let group = self.groups.get_mut(&Alike(pod.clone()))?;
+        group.is_prospect = false;
+        Some((&group.members.first_key_value()?.1.0, group.causes))
     }
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use smallvec::SmallVec;
 
-use crate::engine::cluster::Cluster;
+use crate::engine::cluster::{Cluster, Host};
 use crate::engine::rejection::{Refusal, Rejection};
 use crate::engine::{Decision, Preemption};
 use crate::model::{Pod, Text};
@@ -130,6 +131,13 @@ impl Wakes {
         self.claims.insert(key.clone());
     }
 
+    pub fn extend(&mut self, later: Self) {
+        self.causes = self.causes.union(later.causes);
+        self.roomier_nodes.extend(later.roomier_nodes);
+        later.peers.iter().for_each(|peer| self.add_peer(peer));
+        self.claims.extend(later.claims);
+    }
+
     /// The kinds of change that have happened at all.
     pub fn kinds(&self) -> Causes {
         let listed = [
@@ -143,29 +151,41 @@ impl Wakes {
             .fold(self.causes, |all, (cause, _)| all.with(cause))
     }
 
-    pub fn could_help(&self, cluster: &Cluster, pod: &Pod, waits_for: Causes) -> bool {
-        // A nominee must also learn that its room has gone to another, or its node has changed.
-        self.causes.overlaps(waits_for)
-            || pod.nominated_node.as_ref().is_some_and(|node| self.roomier_nodes.contains(node))
-            || (waits_for.has(Cause::Room)
-                && self.roomier_nodes.iter().any(|name| could_fit(cluster, pod, name)))
-            || (waits_for.has(Cause::Peer)
-                && self.peers.iter().any(|peer| concerns(cluster, pod, peer)))
-            || (waits_for.has(Cause::Claim)
-                && pod.footprint.claims().any(|(key, _)| self.claims.contains(key)))
+    /// A test of whether the changes could help a pod that waits for some causes.
+    pub fn could_help<'a>(&'a self, cluster: &'a Cluster) -> impl Fn(&Pod, Causes) -> bool + 'a {
+        // The first few are looked up once for all pods. Of many, one is soon found to fit.
+        let host = |name: &Text| Some(cluster.host(cluster.find(name)?));
+        let mut others = self.roomier_nodes.iter();
+        let first: SmallVec<[_; 4]> = others.by_ref().take(4).filter_map(host).collect();
+        move |pod, waits_for| {
+            // A nominee must also learn that its room has gone to another, or its node has changed.
+            self.causes.overlaps(waits_for)
+                || pod.nominated_node.as_ref().is_some_and(|node| self.roomier_nodes.contains(node))
+                || (waits_for.has(Cause::Room)
+                    && first
+                        .iter()
+                        .copied()
+                        .chain(others.clone().filter_map(host))
+                        .any(|host| could_fit(cluster, pod, host)))
+                || (waits_for.has(Cause::Peer)
+                    && self.peers.iter().any(|peer| concerns(cluster, pod, peer)))
+                || (waits_for.has(Cause::Claim)
+                    && pod.footprint.claims().any(|(key, _)| self.claims.contains(key)))
+        }
     }
 }
 
 /// Whether the node has room for the pod, or would have after a preemption.
-fn could_fit(cluster: &Cluster, pod: &Pod, node: &Text) -> bool {
-    let priority = pod.footprint.priority;
+fn could_fit(cluster: &Cluster, pod: &Pod, host: &Host) -> bool {
+    let priority = if pod.constraints.never_preempts { i32::MIN } else { pod.footprint.priority };
     // Pods that are already leaving will wake it when they have gone.
-    let is_evictable = |other: &Pod| {
-        !pod.constraints.never_preempts
-            && other.footprint.priority < priority
-            && !cluster.is_being_preempted(other)
-    };
-    cluster.find(node).is_some_and(|id| cluster.host(id).has_room_for(pod, is_evictable))
+    let is_evictable =
+        |other: &Pod| other.footprint.priority < priority && !cluster.is_being_preempted(other);
+    let is_in_the_way =
+        |other: &Arc<Pod>| pod.footprint.clashes_on_ports_with(other) && !is_evictable(other);
+    host.could_have_room_for(pod, priority)
+        && host.has_room_for(pod, is_evictable)
+        && (pod.footprint.host_ports.is_empty() || !host.pods.iter().any(is_in_the_way))
 }
 
 fn concerns(cluster: &Cluster, pod: &Pod, peer: &Pod) -> bool {

@@ -77,8 +77,8 @@ fn service(ours: &Measures, theirs: &Measures) -> String {
     match ours.unplaced.abs_diff(theirs.unplaced) {
         0 => waits,
         gap if ours.unplaced > theirs.unplaced => {
-            format!("{waits}, but {} unplaced", counted(gap, "more pod"))
+            format!("{waits}, {} unplaced", counted(gap, "more pod"))
         }
-        gap => format!("{waits}, and {} unplaced", counted(gap, "fewer pod")),
+        gap => format!("{waits}, {} unplaced", counted(gap, "fewer pod")),
     }
 }

@@ -37,10 +37,9 @@ pub fn explain(
     let mut decider = Decider::new(Level::new());
     let decision = decider.decide(cluster, &pod, policy, at);
     let goals = engine::goals(cluster, &pod, policy);
-    let front: NodeSet = decider.front().ids().map(|id| id as NodeId).collect();
+    let (scores, front) = decider.survey(cluster, &pod, policy, at, &decision);
     let mut nodes: BTreeMap<NodeId, NodeReport> =
         cluster.hosts().map(|(id, host)| (id, report(id, host, &decision, &front, at))).collect();
-    let scores = decider.score(cluster, &pod, policy, at, &decision.feasibility.feasible);
     for (index, id) in scores.ids().enumerate() {
         let values = goals.iter().map(|goal| goal.objective).zip(scores.values(index));
         nodes.entry(id as NodeId).and_modify(|node| node.objectives = values.collect());

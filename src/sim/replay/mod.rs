@@ -17,7 +17,7 @@ use super::log::Log;
 use super::time::{LONGEST, Millis};
 use super::trace::End;
 use super::{Contender, Scenario};
-use crate::engine::{Attempt, Change, Engine};
+use crate::engine::{Change, Engine};
 use crate::model::{Pod, Text};
 use autoscaler::Autoscaler;
 use cards::Cards;
@@ -170,16 +170,12 @@ impl<'a> Replay<'a> {
         while let Some(attempt) = self.engine.attempt(self.date) {
             let task = pods::task_of(&attempt.pod);
             self.sampler.consider(&mut self.engine, self.date, task, &attempt);
-            let Attempt { node, evictions, .. } = attempt;
-            for victim in &evictions {
-                self.log.preemptions += 1;
-                self.evict(pods::task_of(victim));
-            }
-            if let Some(node) =
-                node.or_else(|| evictions.is_empty().then(|| self.find_new_node(task))?)
-            {
-                self.start(task, &node);
-            }
+            let node = match attempt.node {
+                None if attempt.evictions.is_empty() => self.find_new_node(task),
+                None => self.preempt(&attempt),
+                node => node,
+            };
+            node.into_iter().for_each(|node| self.start(task, &node));
         }
     }
 

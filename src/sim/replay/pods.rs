@@ -5,7 +5,7 @@ use std::sync::Arc;
 use compact_str::ToCompactString;
 
 use super::{Event, Replay, SCHEDULER, cards};
-use crate::engine::Change;
+use crate::engine::{Attempt, Change};
 use crate::model::{Constraints, Footprint, Pod, Text, Uid};
 use crate::sim::Contender;
 use crate::sim::log::Stint;
@@ -114,6 +114,19 @@ impl Replay<'_> {
             self.unfinished -= usize::from(matches!(self.life_of(task), Life::Until(_)));
             self.states[task as usize] = State::Absent;
         }
+    }
+
+    /// Victims go at once, so the pod takes their room with no second attempt.
+    pub(super) fn preempt(&mut self, Attempt { pod, evictions, .. }: &Attempt) -> Option<Text> {
+        let node = self.engine.nomination(&pod.uid).cloned();
+        self.log.preemptions += evictions.len();
+        evictions.iter().for_each(|victim| self.evict(task_of(victim)));
+        self.apply(Change::Pod(Pod {
+            node: node.clone(),
+            started: Some(self.date),
+            ..Pod::clone(pod)
+        }));
+        node
     }
 
     /// Its controller makes another at once.

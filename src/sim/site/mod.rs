@@ -1,6 +1,7 @@
 //! The nodes of a replay: those that are simply there, and the pools that an autoscaler sizes.
 
 mod derive;
+mod dump;
 mod fleet;
 
 use std::collections::BTreeMap;
@@ -8,16 +9,16 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use foldhash::HashMap;
 
+pub use dump::Overheads;
 pub use fleet::read as read_fleet;
 
 use super::format::{Format, Opened, file_name};
 use super::time::{MINUTE, Millis};
 use super::trace::{self, Trace};
-use crate::k8s::files::{Maker, Manifests, Workload, read_manifests};
-use crate::k8s::{Snapshot, convert, wire};
-use crate::model::{GIB, Node, OwnerKind, PriceRule, PriceTerms, Resource, Resources, Text, cloud};
+use crate::k8s::Snapshot;
+use crate::k8s::files::{Manifests, read_manifests};
+use crate::model::{GIB, Node, PriceRule, PriceTerms, Resource, Resources, Text, cloud};
 
 /// In one pool at one time, and in all pools at the start.
 pub const MOST_NODES: usize = 200_000;
@@ -108,7 +109,14 @@ impl Site {
                     );
                     return Ok((fleet::read(fleet, &names).with_context(|| place.clone())?, rest));
                 }
-                dumped(&workloads, &mut rest)?
+                let overheads = Overheads::of(&workloads)?;
+                if overheads.other_pods > 0 {
+                    let count = overheads.other_pods;
+                    rest.warnings.push(format!(
+                        "the {count} pods in --cluster take no room unless they are also in --trace"
+                    ));
+                }
+                overheads.take_nodes(&mut rest)
             }
             _ => bail!(
                 "{}: expected nodes or a Fleet; pass this as --trace ({format})",
@@ -131,12 +139,15 @@ impl Site {
     }
 
     /// The nodes that came with the trace, or else one pool on which each of its pods has room.
-    pub fn implied_by(trace: &mut Trace, prices: &[PriceRule]) -> Result<Self> {
+    pub fn implied_by(trace: &mut Trace, prices: &[PriceRule]) -> Self {
         if let Some(history) = &trace.history {
-            return Ok(derive::fleet(history, &trace.shapes, prices));
+            return derive::fleet(history, &trace.shapes, prices);
         }
         if !trace.surroundings.nodes.is_empty() {
-            return Ok(Self::of_nodes("the trace", dumped(&[], &mut trace.surroundings)?));
+            return Self::of_nodes(
+                "the trace",
+                trace.overheads.take_nodes(&mut trace.surroundings),
+            );
         }
         let least = [
             (Resource::Cpu, 32_000),
@@ -170,31 +181,6 @@ impl Site {
             template,
             overhead,
         };
-        Ok(Self { pools: vec![pool], ..Self::fixed(source, Vec::new()) })
+        Self { pools: vec![pool], ..Self::fixed(source, Vec::new()) }
     }
-}
-
-/// Takes the nodes out of a dump. Of its pods, they keep those that come and go with a node.
-fn dumped(workloads: &[Workload], dump: &mut Snapshot) -> Result<Vec<Given>> {
-    let (mut overheads, mut others) = (HashMap::<&Text, Resources>::default(), 0);
-    for workload in workloads.iter().filter(|it| it.maker == Maker::Pod && it.ran.is_none()) {
-        let footprint =
-            convert::pod(serde_json::from_str::<wire::Pod>(&workload.template)?).value.footprint;
-        match workload.node.as_ref().filter(|_| footprint.is_owned_by(OwnerKind::Node)) {
-            Some(node) => overheads.entry(node).or_default().add_all(&footprint.requests),
-            None => others += 1,
-        }
-    }
-    if others > 0 {
-        dump.warnings.push(format!(
-            "the {others} pods in --cluster take no room unless they are also in --trace"
-        ));
-    }
-    let nodes = std::mem::take(&mut dump.nodes).into_iter().map(convert::node).map(|node| {
-        dump.warnings
-            .extend(node.warnings.iter().map(|it| format!("node {}: {it}", node.value.name)));
-        let overhead = overheads.get(&node.value.name).cloned().unwrap_or_default();
-        Given { overhead, ..Given::lasting(node.value) }
-    });
-    Ok(nodes.collect())
 }

@@ -141,8 +141,9 @@ impl<'a> Table<'a> {
                 .with_context(|| format!("line {}", row.line)),
             false => Ok(()),
         };
-        let mut text =
-            BufReader::with_capacity(1 << 16, input.chain(std::slice::from_ref(&ending)));
+        // It ends the last line, and reads as an empty one unless an open quote swallows it.
+        let coda = [ending, b'\x0c'];
+        let mut text = BufReader::with_capacity(1 << 16, input.chain(&coda[..]));
         // Titles are skipped as lines, since one may hold a stray quote.
         for _ in 1..layout.first_line {
             text.skip_until(ending)?;
@@ -173,9 +174,11 @@ impl<'a> Table<'a> {
             let line_feeds =
                 row.cells.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
             row.line = (titles + reader.position().line() - 1 - line_feeds).max(row.line + 1);
-            // Only a quote that is never closed swallows the line end that we added.
-            let is_unclosed = row.cells.as_slice().ends_with(&[ending]) && reader.is_done();
-            ensure!(!is_unclosed, "line {}: expected a closing quote", row.line + 1);
+            ensure!(
+                !row.cells.as_slice().ends_with(&coda),
+                "line {}: expected a closing quote",
+                row.line + 1
+            );
             offer(&row)?;
         }
         Ok(())

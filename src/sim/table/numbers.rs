@@ -33,8 +33,9 @@ fn unmarked(text: &str) -> Result<Option<String>> {
     Ok([(',', '.'), ('.', ',')].into_iter().find_map(|(point, other)| {
         let marks = [other, ' ', '\'', '\u{a0}', '\u{202f}', '’'];
         let (whole, fraction) = text.split_once(point).unwrap_or((text, "0"));
-        let is_sound =
-            !fraction.contains([',', '.']) && (!whole.contains(marks) || is_grouped(whole, &marks));
+        let is_sound = !text.is_empty()
+            && !fraction.contains([',', '.'])
+            && (!whole.contains(marks) || is_grouped(whole, &marks));
         is_sound.then(|| format!("{}.{fraction}", whole.replace(marks, "")))
     }))
 }

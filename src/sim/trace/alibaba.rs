@@ -88,8 +88,8 @@ fn read_pod(columns: &PodColumns, row: &Row, trace: &mut Builder) -> Result<()> 
             let arrival = row.require(created, table::seconds)?;
             let deleted = row.require(deleted, table::seconds)?;
             match row.parse(scheduled, table::seconds)?.map(|scheduled| deleted - scheduled) {
-                None => return Ok(trace.skip("it never ran")),
-                Some(..=0) => return Ok(trace.skip("its run time is 0")),
+                None => return trace.skip("it never ran"),
+                Some(..=0) => return trace.skip("its run time is 0"),
                 Some(run_time) => (arrival, Life::Runs(run_time)),
             }
         }

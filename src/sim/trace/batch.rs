@@ -95,10 +95,10 @@ fn read_job(
 
     let processors = [Some(allocated), requested].into_iter().flatten().find(|&count| count > 0);
     let processors = match (submitted, run_time, processors) {
-        (_, 0, _) => return Ok(trace.skip("its run time is 0")),
-        (_, ..0, _) => return Ok(trace.skip("its run time is unknown")),
-        (..0, ..) => return Ok(trace.skip("its submit time is unknown")),
-        (.., None) => return Ok(trace.skip("its processor count is unknown")),
+        (_, 0, _) => return trace.skip("its run time is 0"),
+        (_, ..0, _) => return trace.skip("its run time is unknown"),
+        (..0, ..) => return trace.skip("its submit time is unknown"),
+        (.., None) => return trace.skip("its processor count is unknown"),
         (.., Some(processors)) => processors as u32,
     };
     let is_alea = columns.width == SWF_FIELDS && row.filled() == ALEA_FIELDS;

@@ -13,6 +13,7 @@ use super::{End, Life, Shape, Task, Trace};
 use crate::k8s::convert::{self, Converted};
 use crate::k8s::{Snapshot, wire};
 use crate::model::{Claim, Kind, Mount, Pod, Stated, Text};
+use crate::sim::site::Overheads;
 use crate::sim::time::{Calendar, HOUR, Millis, SECOND};
 
 pub const MOST_PODS: usize = 20_000_000;
@@ -27,6 +28,7 @@ pub struct Builder {
     /// For a trace that is a window.
     pub window: Option<(Millis, Millis)>,
     pub surroundings: Snapshot,
+    pub overheads: Overheads,
     pub history: Option<Vec<NodeLife>>,
     shapes: Vec<Shape>,
     by_manifest: HashMap<Box<str>, u32>,
@@ -124,15 +126,17 @@ impl Builder {
 
     pub fn add(&mut self, task: Task) -> Result<()> {
         self.expect(1)?;
-        match self.pod(task.shape).constraints.unsupported {
-            Some(_) => self.skip("it has device claims"),
-            None => self.tasks.push(task),
+        if self.pod(task.shape).constraints.unsupported.is_some() {
+            return self.skip("it has device claims");
         }
+        self.tasks.push(task);
         Ok(())
     }
 
-    pub fn skip(&mut self, reason: &'static str) {
+    /// What a reader does with a row in place of [`Self::add`].
+    pub fn skip(&mut self, reason: &'static str) -> Result<()> {
         *self.skipped.entry(reason).or_default() += 1;
+        Ok(())
     }
 
     /// Says something to the reader, once.
@@ -165,9 +169,20 @@ impl Builder {
             true => Calendar::UNIX,
             false => Calendar::matching(0, UNDATED_START),
         };
-        let Self { shapes, tasks, skipped, surroundings, history, .. } = self;
+        let Self { shapes, tasks, skipped, surroundings, overheads, history, .. } = self;
         let calendar = self.calendar.unwrap_or(undated);
-        Ok(Trace { source, calendar, begin, end, shapes, tasks, skipped, surroundings, history })
+        Ok(Trace {
+            source,
+            calendar,
+            begin,
+            end,
+            shapes,
+            tasks,
+            skipped,
+            surroundings,
+            overheads,
+            history,
+        })
     }
 
     /// A replay provisions nothing. A claim that has no volume yet could get one beside any node.

@@ -176,9 +176,9 @@ pub fn read_tasks(files: Vec<Opened>, trace: &mut Builder) -> Result<()> {
         let life =
             ended.map_or(Life::Endless, |ended| Life::Runs(ended - started.unwrap_or(begin)));
         match (shape, life) {
-            _ if !has_started => trace.skip("it never ran"),
-            (None, _) => trace.skip("its requests are unknown"),
-            (_, Life::Runs(..=0)) => trace.skip("its run time is 0"),
+            _ if !has_started => trace.skip("it never ran")?,
+            (None, _) => trace.skip("its requests are unknown")?,
+            (_, Life::Runs(..=0)) => trace.skip("its run time is 0")?,
             (Some(shape), life) => trace.add(Task::new(
                 format_compact!("{job}-{index}-{nth}"),
                 shape,

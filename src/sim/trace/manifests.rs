@@ -8,6 +8,7 @@ use super::{Builder, Life, Origin, Task};
 use crate::engine::costed_time;
 use crate::k8s::files::{Input, Maker, Workload, read_manifests};
 use crate::model::{Lifetime, OwnerKind};
+use crate::sim::site::Overheads;
 use crate::sim::time::{self, Calendar, Millis};
 
 pub fn read(inputs: impl IntoIterator<Item = Input>, trace: &mut Builder) -> Result<()> {
@@ -21,13 +22,14 @@ pub fn read(inputs: impl IntoIterator<Item = Input>, trace: &mut Builder) -> Res
             // The dump shows what it made.
             maker if maker != Maker::Pod && workload.is_stored && has_stored_pods => {}
             Maker::CronJob => {
-                trace.skip("it is a CronJob, whose pods only a recording or a dump shows")
+                trace.skip("it is a CronJob, whose pods only a recording or a dump shows")?
             }
             _ => add(workload, zero, trace).with_context(|| workload.place.clone())?,
         }
     }
     trace.calendar = zero.map(|zero| Calendar::matching(0, zero));
     trace.surroundings = manifests.cluster;
+    trace.overheads = Overheads::of(workloads)?;
     Ok(())
 }
 
@@ -41,9 +43,8 @@ fn add(workload: &Workload, zero: Option<Timestamp>, trace: &mut Builder) -> Res
         (trace.shape(&workload.template)?, on_clock(workload.created)?.unwrap_or(0));
     let footprint = trace.pod(shape).footprint.clone();
     if footprint.is_owned_by(OwnerKind::Node) {
-        return Ok(
-            trace.skip("it comes with its node; a Fleet's overhead or a dump's nodes count those")
-        );
+        return trace
+            .skip("it comes with its node; a Fleet's overhead or a dump's nodes count those");
     }
     let life = match (workload.ran, on_clock(workload.deleted)?, footprint.lifetime) {
         (Some((started, ended)), ..) => {
@@ -62,8 +63,8 @@ fn add(workload: &Workload, zero: Option<Timestamp>, trace: &mut Builder) -> Res
         }
     };
     let wave: Millis = match life {
-        Life::Runs(..=0) => return Ok(trace.skip("its run time is 0")),
-        Life::Until(end) if end <= arrival => return Ok(trace.skip("its run time is 0")),
+        Life::Runs(..=0) => return trace.skip("its run time is 0"),
+        Life::Until(end) if end <= arrival => return trace.skip("its run time is 0"),
         Life::Runs(run_time) => run_time,
         _ => 0,
     };

@@ -18,6 +18,7 @@ pub use builder::{Builder, MOST_PODS, Sketch};
 pub use google::read_machines as read_google_machines;
 
 use super::format::{Format, Opened};
+use super::site::Overheads;
 use super::time::{Calendar, Millis};
 use crate::k8s::Snapshot;
 use crate::model::{Pod, Text};
@@ -35,6 +36,7 @@ pub struct Trace {
     pub skipped: BTreeMap<&'static str, usize>,
     /// What came with the pods: policies, volumes, nodes, and what the reader should know.
     pub surroundings: Snapshot,
+    pub overheads: Overheads,
     /// A recording's nodes.
     pub history: Option<Vec<recording::NodeLife>>,
 }

@@ -179,7 +179,7 @@ fn spell_out(
             None => Ok(Life::Endless),
         };
         match life {
-            Err(reason) => trace.skip(reason),
+            Err(reason) => trace.skip(reason)?,
             Ok(life) if count == 1 => tasks.push(Task::new(name, shape, arrival, life)),
             Ok(life) => tasks.extend(
                 (0..count)

@@ -144,7 +144,7 @@ impl Recording {
                 (None, ..) => Life::Endless,
             };
             match node {
-                Some(None) => trace.skip("its node is not in the recording"),
+                Some(None) => trace.skip("its node is not in the recording")?,
                 _ => trace.add(task)?,
             }
         }

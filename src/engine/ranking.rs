@@ -1,0 +1,146 @@
+//! Scores the nodes that the guards leave, finds their front, and picks one.
+
+use fearless_simd::Level;
+use jiff::Timestamp;
+use smallvec::SmallVec;
+
+use super::cluster::{BLOCK, Cluster, NodeId, NodeSet};
+use super::memo::Memo;
+use super::objectives::Scorer;
+use super::{Choice, goals, pick};
+use crate::model::{FrontMethod, Goal, Objective, Pod, Policy};
+use crate::pareto::{FrontFinder, Method, Points};
+
+const STRETCH: usize = 4;
+/// With fewer nodes to rank, it is as quick to rank them afresh.
+const MANY_NODES: usize = 4 * STRETCH * BLOCK;
+
+/// Keeps its buffers from one decision to the next.
+pub struct Ranker {
+    level: Level,
+    finder: FrontFinder,
+    points: Points,
+    distances: Vec<f32>,
+    /// For the replicas of one workload, in one second.
+    memo: Memo<(SmallVec<[Objective; 8]>, bool, i64), LocalFront, STRETCH>,
+}
+
+/// The front of a stretch, in which the first by name stands for all the nodes that equal it.
+#[derive(Default)]
+struct LocalFront {
+    points: Points,
+    /// Each point's node, and how many it stands for.
+    equals: Vec<(NodeId, usize)>,
+}
+
+impl Ranker {
+    pub fn new(level: Level) -> Self {
+        let (points, distances, memo) = Default::default();
+        Self { level, finder: FrontFinder::new(level), points, distances, memo }
+    }
+
+    pub fn choose(
+        &mut self,
+        cluster: &Cluster,
+        pod: &Pod,
+        policy: &Policy,
+        now: Timestamp,
+        nodes: &NodeSet,
+    ) -> Option<Choice> {
+        let (goals, method) = (goals(cluster, pod, policy), method(policy.front));
+        let scorer = Scorer::new(cluster, pod, policy, goals, now);
+        let key = || {
+            (
+                goals.iter().map(|goal| goal.objective).collect(),
+                policy.timeline.is_some(),
+                now.as_second(),
+            )
+        };
+        let reuses = nodes.count_ones(..) >= MANY_NODES && self.memo.recall(&pod.footprint, key());
+        let Self { level, finder, points, memo, .. } = self;
+        if reuses {
+            memo.refresh(cluster, nodes, |blocks, local| {
+                scorer.score(*level, nodes, blocks, points);
+                finder.retain_front(points, method);
+                local.take_distinct(cluster, points);
+            });
+            points.reset(goals.len());
+            memo.results().for_each(|local| points.append(&local.points));
+        } else {
+            scorer.score(*level, nodes, 0..cluster.blocks().len(), points);
+        }
+        finder.retain_front(points, method);
+        let front_size = match reuses {
+            true => points
+                .ids()
+                .map(|id| memo.of_block(id as NodeId / BLOCK).equals_of(id as NodeId))
+                .sum(),
+            false => points.len(),
+        };
+        self.pick(cluster, goals, front_size)
+    }
+
+    /// The values of any nodes in the order of [`goals`], and the front of those `among` them.
+    pub fn survey(
+        &mut self,
+        scorer: &Scorer,
+        cluster: &Cluster,
+        nodes: &NodeSet,
+        among: &NodeSet,
+    ) -> (Points, NodeSet) {
+        let (mut values, all) = (Points::default(), 0..cluster.blocks().len());
+        scorer.score(self.level, nodes, all.clone(), &mut values);
+        scorer.score(self.level, among, all, &mut self.points);
+        self.finder.retain_front(&mut self.points, Method::default());
+        (values, self.points.ids().map(|id| id as NodeId).collect())
+    }
+
+    fn pick(&mut self, cluster: &Cluster, goals: &[Goal], front_size: usize) -> Option<Choice> {
+        let front = &self.points;
+        let mut tied = cluster.no_nodes();
+        for index in pick::best(self.level, front, goals, &mut self.distances) {
+            tied.insert(front.id(index) as NodeId);
+        }
+        let node = cluster.first_by_name(&tied)?;
+        let index = front.ids().position(|id| id as NodeId == node)?;
+        let values = goals.iter().map(|goal| goal.objective).zip(front.values(index)).collect();
+        Some(Choice { node, values, front_size })
+    }
+}
+
+impl LocalFront {
+    fn take_distinct(&mut self, cluster: &Cluster, front: &Points) {
+        let name = |node: NodeId| cluster.host(node).node.name.as_str();
+        let mut firsts = SmallVec::<[usize; 16]>::new();
+        self.equals.clear();
+        for (index, node) in front.ids().map(|id| id as NodeId).enumerate() {
+            match firsts.iter().position(|&first| front.values(first).eq(front.values(index))) {
+                Some(nth) => {
+                    let (first, count) = self.equals[nth];
+                    self.equals[nth] =
+                        (std::cmp::min_by_key(first, node, |&it| name(it)), count + 1);
+                }
+                None => {
+                    firsts.push(index);
+                    self.equals.push((node, 1));
+                }
+            }
+        }
+        self.points.reset(front.objectives());
+        for (first, &(node, _)) in firsts.into_iter().zip(&self.equals) {
+            self.points.push(node as u32, front.values(first));
+        }
+    }
+
+    fn equals_of(&self, node: NodeId) -> usize {
+        self.equals.iter().find(|&&(first, _)| first == node).map_or(0, |&(_, count)| count)
+    }
+}
+
+fn method(front: FrontMethod) -> Method {
+    match front {
+        FrontMethod::Lsh => Method::Lsh,
+        FrontMethod::KMeans => Method::KMeans,
+        FrontMethod::Kung => Method::Kung,
+    }
+}
