@@ -86,7 +86,7 @@ impl Engine {
                     self.wakes.add(Cause::NodeTaints);
                 }
                 if old.labels != node.labels {
-                    self.wakes.add(Cause::NodeLabels);
+                    self.wakes.add_labels(&node.name);
                 }
                 if node.allocatable.exceeds(&old.allocatable) {
                     self.wakes.add_room(&node.name);

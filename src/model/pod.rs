@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    HostPort, LabelSelector, Labels, Mount, NodeTerm, PodTerm, Resources, Spread, Taint, Text,
-    Toleration,
+    HostPort, LabelSelector, Labels, Mount, Node, NodeTerm, PodTerm, Resources, Spread, Taint,
+    Text, Toleration,
 };
 
 /// Names are reused, so pods are known by this.
@@ -175,6 +175,12 @@ pub struct Constraints {
 }
 
 impl Constraints {
+    /// Whether the node's labels meet the selector and some required term.
+    pub fn admits(&self, node: &Node) -> bool {
+        let meets = |terms: &[NodeTerm]| terms.iter().any(|term| term.labels.matches(&node.labels));
+        self.node_selector.matches(&node.labels) && self.required_terms.as_deref().is_none_or(meets)
+    }
+
     /// Every selector over a node's labels, required or preferred.
     pub fn node_selectors(&self) -> impl Iterator<Item = &LabelSelector> {
         let preferred = self.preferred_terms.iter().map(|(_, term)| term);

@@ -53,7 +53,7 @@ pub fn amount(objective: Objective, value: f32) -> String {
     }
 }
 
-fn unit_of(objective: Objective) -> &'static str {
+pub fn unit_of(objective: Objective) -> &'static str {
     match objective {
         Objective::Cost | Objective::Headroom => "",
         Objective::CpuLeft => " cores",

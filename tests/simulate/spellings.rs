@@ -165,7 +165,7 @@ fn a_broken_file_gets_its_name_its_line_and_what_was_expected() {
             MANIFESTS.replace("replicas", "Replicas"),
             "line 1 (Deployment web): spec.Replicas: unknown field",
         ),
-        (RECORDING.replacen("\"podGone\"", "\"podGone", 1), "line 13: expected `:` at column"),
+        (RECORDING.replacen("\"podGone\"", "\"podGone", 1), "line 13: unknown field `podGone:`"),
         (
             RECORDING.replace("\"version\":1", "\"version\":2"),
             "line 1: this recording is of version 2",

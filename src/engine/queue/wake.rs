@@ -99,16 +99,14 @@ pub struct Wakes {
     /// Those that wake every pod that waits for their kind. The lists below are checked pod by pod.
     causes: Causes,
     roomier_nodes: HashSet<Text>,
+    relabelled_nodes: HashSet<Text>,
     peers: Vec<Arc<Pod>>,
     claims: HashSet<Text>,
 }
 
 impl Wakes {
     pub fn is_empty(&self) -> bool {
-        self.causes == Causes::default()
-            && self.roomier_nodes.is_empty()
-            && self.peers.is_empty()
-            && self.claims.is_empty()
+        self.kinds() == Causes::default()
     }
 
     pub fn add(&mut self, cause: Cause) {
@@ -117,6 +115,10 @@ impl Wakes {
 
     pub fn add_room(&mut self, node: &Text) {
         self.roomier_nodes.insert(node.clone());
+    }
+
+    pub fn add_labels(&mut self, node: &Text) {
+        self.relabelled_nodes.insert(node.clone());
     }
 
     pub fn add_peer(&mut self, pod: &Arc<Pod>) {
@@ -134,6 +136,7 @@ impl Wakes {
     pub fn extend(&mut self, later: Self) {
         self.causes = self.causes.union(later.causes);
         self.roomier_nodes.extend(later.roomier_nodes);
+        self.relabelled_nodes.extend(later.relabelled_nodes);
         later.peers.iter().for_each(|peer| self.add_peer(peer));
         self.claims.extend(later.claims);
     }
@@ -142,6 +145,7 @@ impl Wakes {
     pub fn kinds(&self) -> Causes {
         let listed = [
             (Cause::Room, self.roomier_nodes.len()),
+            (Cause::NodeLabels, self.relabelled_nodes.len()),
             (Cause::Peer, self.peers.len()),
             (Cause::Claim, self.claims.len()),
         ];
@@ -167,6 +171,11 @@ impl Wakes {
                         .copied()
                         .chain(others.clone().filter_map(host))
                         .any(|host| could_fit(cluster, pod, host)))
+                || (waits_for.has(Cause::NodeLabels)
+                    // Rules about other pods depend even on nodes that the pod cannot go to.
+                    && self.relabelled_nodes.iter().any(|name| {
+                        waits_for.has(Cause::Peer) || host(name).is_some_and(|it| pod.constraints.admits(&it.node))
+                    }))
                 || (waits_for.has(Cause::Peer)
                     && self.peers.iter().any(|peer| concerns(cluster, pod, peer)))
                 || (waits_for.has(Cause::Claim)

@@ -7,7 +7,7 @@ mod placements;
 mod table;
 mod verdict;
 
-use super::text::{counted, duration};
+use super::text::{counted, duration, number, percentage};
 use crate::model::Text;
 use crate::sim::time::seconds;
 use crate::sim::{Run, Scenario};
@@ -35,6 +35,21 @@ impl<'a> Comparison<'a> {
             confinement.as_ref().map(|(_, incumbent)| incumbent.as_str()),
         );
         Self { scenario, runs, verdict, notes: assumptions::notes(scenario, runs, confinement) }
+    }
+
+    /// How near the model comes to what really happened.
+    fn check(&self) -> Option<String> {
+        let truth = self.runs.iter().find(|run| run.policy == Run::AS_RECORDED)?.measures.bill;
+        let gap = |run: &&Run| (run.measures.bill - truth).abs();
+        let others =
+            self.runs[1..].iter().filter(|run| run.policy != Run::AS_RECORDED && truth > 0.0);
+        let nearest = others.min_by(|a, b| gap(a).total_cmp(&gap(b)))?;
+        Some(format!(
+            "The recorded nodes cost {}. The nearest replay, {}, is {} from that, and a smaller saving proves little.",
+            number(truth),
+            nearest.policy,
+            percentage(gap(&nearest) / truth)
+        ))
     }
 
     /// What was replayed, and on what.

@@ -51,6 +51,7 @@ impl Display for Comparison<'_> {
         writeln!(f, "{}.\n", Plain(&self.verdict.headline))?;
         writeln!(f, "{}\n", columns(headings, rows, 1..usize::MAX))?;
         writeln!(f, "Replayed {}.", Plain(&self.subject()))?;
+        self.check().iter().try_for_each(|check| writeln!(f, "{}", Plain(check)))?;
         write_notes(f, &self.notes)
     }
 }

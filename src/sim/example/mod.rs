@@ -124,6 +124,6 @@ pub fn trace() -> Result<Trace> {
             }
         }
     }
-    trace.note("this workload is made up; `lsmos record` saves your own");
+    trace.note("this workload is made up; save your own with lsmos record");
     trace.finish("the built-in example".into())
 }

@@ -158,6 +158,9 @@ impl Site {
         for (resource, amount) in
             trace.shapes.iter().flat_map(|shape| shape.pod.footprint.requests.iter())
         {
+            // A fraction of a GPU needs a whole card.
+            let amount =
+                if resource.name() == trace::GPU_SHARES { amount.max(1000) } else { amount };
             size.add(resource, (amount - size.get(resource)).max(0));
         }
         let source = format!(

@@ -173,12 +173,10 @@ impl<'a> Table<'a> {
         while reader.read_byte_record(&mut row.cells).with_context(|| after(&row))? {
             let line_feeds =
                 row.cells.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
-            row.line = (titles + reader.position().line() - 1 - line_feeds).max(row.line + 1);
-            ensure!(
-                !row.cells.as_slice().ends_with(&coda),
-                "line {}: expected a closing quote",
-                row.line + 1
-            );
+            let is_closed = !row.cells.as_slice().ends_with(&coda);
+            row.line = (titles + reader.position().line() - line_feeds - u64::from(is_closed))
+                .max(row.line + 1);
+            ensure!(is_closed, "line {}: expected a closing quote", row.line);
             offer(&row)?;
         }
         Ok(())

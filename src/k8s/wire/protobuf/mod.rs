@@ -161,7 +161,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
     ) -> Result<V::Value> {
         // A field left out of the tables would always be empty, and its rule would go unchecked.
         // Each kind of disk has only some of the fields that they share a type for.
-        if cfg!(debug_assertions) && name != "DiskSource" {
+        if cfg!(debug_assertions) && name != "DiskSource" && !matches!(self.shape, Shape::Map(_)) {
             let missing = wanted.iter().find(|field| self.shape.field(field).is_none());
             assert_eq!(missing, None, "protobuf/fields.rs lacks a field of {name}");
         }

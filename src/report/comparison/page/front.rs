@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::axis::{Axis, Percent};
 use crate::engine::Candidate;
-use crate::report::text::{amount, counted};
+use crate::model::Objective;
+use crate::report::text::{amount, counted, unit_of};
 use crate::sim::log::Sample;
 use crate::sim::trace::Trace;
 
@@ -74,12 +75,12 @@ pub fn plot(trace: &Trace, Sample { task, chosen, review }: &Sample) -> Plot {
         counted(candidates.len(), "node"),
         candidates.iter().filter(|it| it.is_on_front).count(),
     );
-    Plot {
-        caption,
-        x_name: objectives[across].to_string(),
-        y_name: objectives[up].to_string(),
-        x,
-        y,
-        dots,
+    Plot { caption, x_name: name(objectives[across]), y_name: name(objectives[up]), x, y, dots }
+}
+
+fn name(objective: Objective) -> String {
+    match unit_of(objective).strip_prefix(' ') {
+        Some(unit) => format!("{objective} ({unit})"),
+        None => objective.to_string(),
     }
 }

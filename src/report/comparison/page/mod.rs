@@ -11,8 +11,6 @@ use askama::Template;
 use super::Comparison;
 use super::assumptions::assumptions;
 use super::table::Row;
-use crate::report::text::{number, percentage};
-use crate::sim::Run;
 
 /// The colours in the style sheet.
 const COLOURS: usize = 6;
@@ -24,7 +22,6 @@ const MOST_NOTES: usize = 50;
 struct Page<'a> {
     headline: &'a str,
     subject: String,
-    /// How near the model comes to what really happened.
     check: Option<String>,
     policies: Vec<Key<'a>>,
     rows: Vec<Row>,
@@ -71,20 +68,6 @@ impl Comparison<'_> {
             assumptions: assumptions(self.scenario).iter().map(|it| sentence(it)).collect(),
         };
         page.render()
-    }
-
-    fn check(&self) -> Option<String> {
-        let truth = self.runs.iter().find(|run| run.policy == Run::AS_RECORDED)?.measures.bill;
-        let gap = |run: &&Run| (run.measures.bill - truth).abs();
-        let others =
-            self.runs[1..].iter().filter(|run| run.policy != Run::AS_RECORDED && truth > 0.0);
-        let nearest = others.min_by(|a, b| gap(a).total_cmp(&gap(b)))?;
-        Some(format!(
-            "The recorded nodes cost {}. The nearest replay, {}, is {} from that: trust no smaller saving.",
-            number(truth),
-            nearest.policy,
-            percentage(gap(&nearest) / truth)
-        ))
     }
 }
 

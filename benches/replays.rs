@@ -1,0 +1,85 @@
+//! Times `lsmos simulate` as a whole command, on public traces.
+//!
+//! `cargo bench --bench replays -- FOLDER`, where docs/benchmarks.md says what the folder holds.
+
+use std::fmt::Write;
+use std::fs;
+use std::io::read_to_string;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use lsmos::k8s::files::Input;
+use serde_json::Value;
+
+const ROUNDS: usize = 3;
+const FLEET: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/manifests/fleets/on-demand.yaml");
+
+/// Prints and returns the median seconds.
+fn time(title: &str, trace: &Path, cluster: &Path, rivals: &str) -> Result<f64> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_lsmos"));
+    command
+        .args(["simulate", "-o=json", "--compare", rivals, "--trace"])
+        .arg(trace)
+        .arg("--cluster")
+        .arg(cluster);
+    let (mut times, mut pods) = (Vec::new(), Value::Null);
+    for _ in 0..ROUNDS {
+        let start = Instant::now();
+        let output = command.output()?;
+        times.push(start.elapsed().as_secs_f64());
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        pods = serde_json::from_slice::<Value>(&output.stdout)?["runs"][0]["pods"].take();
+    }
+    times.sort_by(f64::total_cmp);
+    println!(
+        "{title}: {pods} pods in {:.2} s ({:.2} to {:.2})",
+        times[ROUNDS / 2],
+        times[0],
+        times[ROUNDS - 1]
+    );
+    Ok(times[ROUNDS / 2])
+}
+
+/// The log's jobs, this many times over, each copy starting where the last one's submissions end.
+fn repeated(log: &str, copies: u64) -> Result<String> {
+    let rows = log
+        .lines()
+        .filter(|line| !line.starts_with(';'))
+        .map(|line| Vec::from_iter(line.split_whitespace()));
+    let jobs = rows
+        .map(|fields| Ok((fields[1].parse::<u64>()?, fields[2..].join(" "))))
+        .collect::<Result<Vec<_>>>()?;
+    let (length, mut text) = (jobs.last().context("no job")?.0 + 1, String::new());
+    for (number, (copy, (submitted, rest))) in
+        (0..copies).flat_map(|copy| jobs.iter().map(move |job| (copy, job))).enumerate()
+    {
+        writeln!(text, "{number} {} {rest}", copy * length + submitted)?;
+    }
+    Ok(text)
+}
+
+fn main() -> Result<()> {
+    let folder = std::env::args()
+        .skip(1)
+        .find(|it| !it.starts_with('-'))
+        .context("name the folder of traces")?;
+    let path = |name: &str| Path::new(&folder).join(name);
+    let (lcg, both) = (path("swf/LCG-2005.swf.gz"), "least-allocated,most-allocated");
+    time("LCG, three policies", &lcg, FLEET.as_ref(), both)?;
+
+    let tasks = path("google-2011/task_events/part-00000-of-00500.csv.gz");
+    let machines = path("google-2011/machine_events/part-00000-of-00001.csv.gz");
+    time("Google, lsmos alone", &tasks, &machines, "lsmos")?;
+    time("Google, three policies", &tasks, &machines, both)?;
+
+    let (log, scratch) =
+        (read_to_string(Input::open(&lcg, Input::LARGE)?)?, tempfile::NamedTempFile::new()?);
+    let [once, tenfold] = [1, 10].map(|copies| {
+        fs::write(&scratch, repeated(&log, copies)?)?;
+        time(&format!("LCG {copies} times over, unzipped"), scratch.path(), FLEET.as_ref(), both)
+    });
+    println!("Ten times the trace takes {:.1}x the time", tenfold? / once?);
+    Ok(())
+}
