@@ -78,6 +78,11 @@ spec:
 apiVersion: v1
 kind: Service
 metadata: {name: web}
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata: {name: nightly}
+spec: {jobTemplate: {}}
 ";
 
 fn on_nodes(trace: &str, cluster: &str) -> Outcome {
@@ -178,7 +183,9 @@ fn manifests_make_the_pods_that_their_controllers_would() {
         ("report-1", 1000, wave),
         ("report-2", 1000, [660.0, 660.0, 1260.0]),
     ];
-    assert_eq!(simulate(MANIFESTS, &on_demand(), &[]).stints(), expected);
+    let outcome = simulate(MANIFESTS, &on_demand(), &[]);
+    assert_eq!(outcome.stints(), expected);
+    assert!(outcome.notes().contains("left out 1 row: its kind makes pods"));
 }
 
 #[test]

@@ -113,6 +113,7 @@ fn a_sheet_may_spell_its_dates_durations_and_amounts_in_many_ways() {
     variants.extend(
         ["90m", "1.5h", "1:30:00", "5400.0", "\"5,400.0\""].map(|it| SHEET.replace("5400", it)),
     );
+    variants.push(format!("{SHEET}Total,,,5400,3,,,\n"));
     variants.extend(["1500m", "\"1,5\""].map(|it| SHEET.replace("1.5", it)));
     variants.extend(["512 MiB", "0.5gi", "536870912"].map(|it| SHEET.replace("512Mi", it)));
     variants.push(SHEET.replace(
@@ -155,6 +156,11 @@ fn a_broken_file_gets_its_name_its_line_and_what_was_expected() {
             SHEET.replace("2027-03-25 10:05:00", "300"),
             "line 3: expected a date, like the times before",
         ),
+        (
+            SHEET.replace(',', ";").replace("5400", "5.400"),
+            "line 3: duration: \"5.400\" could be 5400 or 5.4000",
+        ),
+        (format!("{HEADER}a,46471.4167,60,1"), "the times look like a spreadsheet's day numbers"),
         (SHEET.replace("web,", "web,app,"), "line 2: expected 8 cells like the header, not 9"),
         (SHEET.replace("report", "\"report"), "line 3: expected a closing quote"),
         (

@@ -12,6 +12,8 @@ use crate::k8s::Snapshot;
 use crate::k8s::wire::{self, excerpt};
 use crate::model::Text;
 
+const TEMPLATES: [&str; 2] = ["/spec/template/spec/containers", "/spec/jobTemplate"];
+
 #[derive(Default)]
 pub struct Manifests {
     /// All but the pods.
@@ -19,6 +21,8 @@ pub struct Manifests {
     pub workloads: Vec<Workload>,
     /// Each with its place.
     pub fleets: Vec<(String, Value)>,
+    /// How many hand-written objects make pods in a way that we do not know, as a CronJob does.
+    pub other_makers: usize,
 }
 
 pub struct Workload {
@@ -46,7 +50,6 @@ pub enum Maker {
         parallelism: u32,
     },
     DaemonSet,
-    CronJob,
     /// A ReplicaSet that its Deployment stands for.
     Owned,
 }
@@ -65,6 +68,7 @@ pub fn read_manifests(inputs: impl IntoIterator<Item = Input>) -> Result<Manifes
                     Part::Fleet(it) => {
                         manifests.fleets.push((format!("{}: {place}", path.display()), it))
                     }
+                    Part::OtherMaker => manifests.other_makers += 1,
                     Part::Workload(label, draft) => {
                         let mut draft = draft.with_context(|| format!("{place}{label}"))?;
                         draft.workload.place = format!("{}: {place}{label}", path.display());
@@ -92,6 +96,7 @@ pub fn read_manifests(inputs: impl IntoIterator<Item = Input>) -> Result<Manifes
 enum Part {
     Workload(String, Result<Box<Draft>>),
     Fleet(Value),
+    OtherMaker,
     Other(Named),
 }
 
@@ -112,8 +117,11 @@ impl Digest for Part {
             }
             ("", "pod")
             | ("" | "apps", "deployment" | "replicaset" | "statefulset" | "daemonset")
-            | ("" | "batch", "job" | "cronjob") => {
+            | ("" | "batch", "job") => {
                 Self::Workload(label_of(&object), draft(&kind, object).map(Box::new))
+            }
+            _ if is_by_hand(&object) && TEMPLATES.iter().any(|at| object.pointer(at).is_some()) => {
+                Self::OtherMaker
             }
             _ => Self::Other(Named::digest(object)),
         }
@@ -147,7 +155,6 @@ fn draft(kind: &str, mut object: Value) -> Result<Draft> {
         "pod" => Maker::Pod,
         "job" => Maker::Job { completions: completions.unwrap_or(parallelism), parallelism },
         "daemonset" => Maker::DaemonSet,
-        "cronjob" => Maker::CronJob,
         "replicaset" if meta.owner_references.iter().any(|it| it.kind == "Deployment") => {
             Maker::Owned
         }
@@ -180,15 +187,14 @@ fn draft(kind: &str, mut object: Value) -> Result<Draft> {
 /// The pod that the object's controller would make.
 fn pod_of(kind: &str, name: &str, mut object: Value) -> Result<Value> {
     let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default").to_owned();
-    let at = if kind == "cronjob" { "/spec/jobTemplate/spec/template" } else { "/spec/template" };
-    let mut pod = object.pointer_mut(at).map(Value::take).unwrap_or_default();
+    let mut pod = object.pointer_mut("/spec/template").map(Value::take).unwrap_or_default();
     let is_whole =
         pod["spec"].is_object() && (pod["metadata"].is_object() || pod["metadata"].is_null());
     ensure!(is_whole, "spec.template: expected a pod's metadata and spec");
     let owner = match kind {
         "statefulset" => "StatefulSet",
         "daemonset" => "DaemonSet",
-        "job" | "cronjob" => "Job",
+        "job" => "Job",
         _ => "ReplicaSet",
     };
     let uid = format!("{kind}/{namespace}/{name}");

@@ -99,7 +99,7 @@ impl Site {
             Format::GoogleMachines => trace::read_google_machines(files)?,
             Format::AlibabaNodes => trace::read_alibaba_nodes(files)?,
             Format::Manifests => {
-                let Manifests { cluster, workloads, fleets } =
+                let Manifests { cluster, workloads, fleets, .. } =
                     read_manifests(files.into_iter().map(|it| it.input))?;
                 rest = cluster;
                 if let [(place, fleet), others @ ..] = &fleets[..] {

@@ -1,12 +1,17 @@
 //! Times in a cell: seconds, or a date in any of the ways that spreadsheets write one.
 
+use std::ops::Range;
+
 use anyhow::{Result, anyhow, bail};
 use jiff::civil::DateTime;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 
-use crate::sim::time::{self, Millis};
+use crate::sim::time::{self, Millis, SECOND};
+
+/// What a spreadsheet makes of the dates from 2009 to 2064, in a cell that is formatted as a number.
+const DAY_NUMBERS: Range<i64> = 40_000..60_000;
 
 const CLEAR_DATES: [&str; 9] = [
     "%Y-%m-%d",
@@ -84,6 +89,9 @@ pub struct DateOrder {
     against: [Option<u64>; 2],
     first_unclear: Option<u64>,
     has_dates: Option<bool>,
+    /// Whether some number has a fraction, and whether some is outside [`DAY_NUMBERS`].
+    has_fraction: bool,
+    has_plain_seconds: bool,
 }
 
 impl DateOrder {
@@ -92,7 +100,14 @@ impl DateOrder {
         if *self.has_dates.get_or_insert(is_date) != is_date {
             bail!("expected {}, like the times before", if is_date { "seconds" } else { "a date" });
         }
-        let Moment::Date(readings) = moment else { return Ok(()) };
+        let readings = match moment {
+            Moment::Date(readings) => readings,
+            Moment::Seconds(time) => {
+                self.has_fraction |= time % SECOND != 0;
+                self.has_plain_seconds |= !DAY_NUMBERS.contains(&(time / SECOND));
+                return Ok(());
+            }
+        };
         for (against, reading) in self.against.iter_mut().zip(readings) {
             *against = against.or(reading.is_none().then_some(line));
         }
@@ -106,6 +121,11 @@ impl DateOrder {
 
     /// How to read the moments that it has seen.
     pub fn settle(&self) -> Result<impl Fn(Moment) -> Millis + use<>> {
+        if self.has_fraction && !self.has_plain_seconds {
+            bail!(
+                "the times look like a spreadsheet's day numbers; format them as dates, or count seconds from 0"
+            );
+        }
         let order = match (self.against, self.first_unclear) {
             ([Some(month), Some(day)], _) => {
                 bail!("line {day} has the day first, and line {month} the month")

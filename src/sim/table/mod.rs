@@ -133,7 +133,14 @@ impl<'a> Table<'a> {
 
     pub fn each_row(self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
         let Self { input, layout } = self;
-        let (ending, mut row) = (line_end(input.head()), Row { cells: ByteRecord::new(), line: 0 });
+        let (ending, mut row) = (
+            line_end(input.head()),
+            Row {
+                cells: ByteRecord::new(),
+                line: 0,
+                may_group_by_points: layout.separator == Some(b';'),
+            },
+        );
         let mut offer = |row: &Row| match layout.holds_data(row) {
             true => layout
                 .check_width(row)
@@ -199,7 +206,9 @@ impl Layout {
         let is_header = cells.clone().eq(self.header.iter().map(String::as_bytes))
             || row.line == self.first_line;
         let is_comment = first.starts_with(b"#") && cells.clone().skip(1).all(<[u8]>::is_empty);
-        !is_header && !is_comment && cells.any(|cell| !cell.is_empty())
+        // Kubernetes names have no capitals.
+        let is_total = matches!(first, b"Total" | b"TOTAL" | b"Grand Total" | b"Sum" | b"SUM");
+        !is_header && !is_comment && !is_total && cells.any(|cell| !cell.is_empty())
     }
 
     fn check_width(&self, row: &Row) -> Result<()> {
@@ -215,6 +224,8 @@ impl Layout {
 pub struct Row {
     cells: ByteRecord,
     pub line: u64,
+    /// Where a spreadsheet separates by semicolons, it marks thousands with a point.
+    may_group_by_points: bool,
 }
 
 impl Row {
@@ -243,6 +254,9 @@ impl Row {
         let cell = str::from_utf8(self.cells.get(column.index).unwrap_or_default());
         let parsed = match cell.map(str::trim) {
             Ok("" | "NULL" | "null" | "\\N" | "NA" | "N/A" | "n/a") => Ok(None),
+            Ok(text) if self.may_group_by_points => {
+                numbers::ensure_clear(text, '.').and_then(|()| parse(text)).map(Some)
+            }
             Ok(text) => parse(text).map(Some),
             Err(_) => Err(anyhow!("expected text in UTF-8")),
         };

@@ -12,24 +12,31 @@ pub fn number(text: &str) -> Result<f64> {
         .ok_or_else(|| anyhow!("expected a number, not {text:?}"))
 }
 
-/// With a decimal point, and nothing between the thousands.
-fn unmarked(text: &str) -> Result<Option<String>> {
-    let is_grouped = |whole: &str, marks: &[char]| {
-        let mut groups = whole.trim_start_matches('-').split(marks);
-        let first = groups.next().unwrap_or_default();
-        (1..=3).contains(&first.len())
-            && !first.starts_with('0')
-            && groups.all(|group| group.len() == 3)
-    };
-    let could_be_either = text.matches(',').count() == 1
-        && text.bytes().all(|byte| byte.is_ascii_digit() || b",-".contains(&byte))
-        && is_grouped(text, &[',']);
-    let [as_thousands, as_decimal] = ["", "."].map(|mark| text.replace(',', mark));
+/// Refuses a number whose one `mark` could set off either thousands or decimals.
+pub fn ensure_clear(text: &str, mark: char) -> Result<()> {
+    let could_be_either = text.matches(mark).count() == 1
+        && text.chars().all(|c| c.is_ascii_digit() || c == mark || c == '-')
+        && is_grouped(text, &[mark]);
     ensure!(
         !could_be_either,
-        "{text:?} could be {as_thousands} or {as_decimal}; write one of those"
+        "{text:?} could be {} or {}; write one of those",
+        text.replace(mark, ""),
+        text.replace(mark, ".") + "0"
     );
+    Ok(())
+}
 
+fn is_grouped(whole: &str, marks: &[char]) -> bool {
+    let mut groups = whole.trim_start_matches('-').split(marks);
+    let first = groups.next().unwrap_or_default();
+    (1..=3).contains(&first.len())
+        && !first.starts_with('0')
+        && groups.all(|group| group.len() == 3)
+}
+
+/// With a decimal point, and nothing between the thousands.
+fn unmarked(text: &str) -> Result<Option<String>> {
+    ensure_clear(text, ',')?;
     Ok([(',', '.'), ('.', ',')].into_iter().find_map(|(point, other)| {
         let marks = [other, ' ', '\'', '\u{a0}', '\u{202f}', '’'];
         let (whole, fraction) = text.split_once(point).unwrap_or((text, "0"));

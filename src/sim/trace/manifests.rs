@@ -21,11 +21,11 @@ pub fn read(inputs: impl IntoIterator<Item = Input>, trace: &mut Builder) -> Res
             Maker::Owned => {}
             // The dump shows what it made.
             maker if maker != Maker::Pod && workload.is_stored && has_stored_pods => {}
-            Maker::CronJob => {
-                trace.skip("it is a CronJob, whose pods only a recording or a dump shows")?
-            }
             _ => add(workload, zero, trace).with_context(|| workload.place.clone())?,
         }
+    }
+    for _ in 0..manifests.other_makers {
+        trace.skip("its kind makes pods that only a recording or a dump can show")?;
     }
     trace.calendar = zero.map(|zero| Calendar::matching(0, zero));
     trace.surroundings = manifests.cluster;
