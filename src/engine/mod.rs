@@ -178,8 +178,7 @@ impl Engine {
             .cloned()
             .collect();
         outranked.iter().for_each(|other| self.nominate(&other.uid, None, now));
-        // Those like it that were parked could preempt too.
-        self.queue.placed(&pod.uid, now);
+        self.queue.made_room(&pod.uid, now);
         self.nominate(&pod.uid, Some(name), now);
         let mut doom = |victim: &Pod| {
             self.cluster.doomed.insert(victim.uid.clone(), pod.uid.clone()).is_none()

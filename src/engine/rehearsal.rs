@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::queue::{Cause, Queue};
-use super::{Attempt, Engine, NodeId, NodeSet, Rules, baseline};
+use super::queue::{Cause, Causes, Queue};
+use super::{Attempt, Engine, Feasibility, NodeId, Rules, baseline};
 use crate::model::{Baseline, Node, Objective, Pod, Text};
 
 /// The nodes that one decision ranked.
@@ -37,20 +37,25 @@ impl Engine {
         self.cluster.prepare_for(&pod);
         let decision = self.decider.decide(&self.cluster, &pod, self.policies.of(&pod).1, now);
         let node = self.name_of(decision.choice?.node);
+        self.queue.made_room(&pod.uid, now);
         self.queue.remove(&pod.uid, now);
         self.occupy(Pod { node: Some(node.clone()), started: Some(now), ..pod }, now);
         Some(node)
     }
 
-    /// Whether the pod would pass every filter on a new node that held only `resident`.
+    /// Whether the pod would pass every filter on a new node that held only `resident`. If other
+    /// pods are in the way, it is woken when they change.
     pub fn would_fit(&mut self, pod: &Pod, node: Node, resident: Option<Pod>) -> bool {
         let (name, resident) = (node.name.clone(), resident.map(Arc::new));
         self.cluster.add_node(node);
         resident.iter().for_each(|resident| self.cluster.add_pod(resident.clone()));
-        let fits = self.cluster.find(&name).is_some_and(|id| self.feasible(pod).contains(id));
+        let (id, feasibility) = (self.cluster.find(&name).expect("just added"), self.filter(pod));
+        for (reason, _) in feasibility.rejections.iter().filter(|(_, nodes)| nodes[id]) {
+            self.queue.also_await(&pod.uid, Causes::among_peers(reason));
+        }
         resident.iter().for_each(|resident| drop(self.cluster.remove_pod(&resident.uid)));
         self.cluster.remove_node(&name);
-        fits
+        feasibility.feasible[id]
     }
 
     /// Has parked pods try again, as if a node had joined.
@@ -60,15 +65,12 @@ impl Engine {
 
     /// Why a pending pod has no node, in kube-scheduler's words.
     pub fn why_pending(&self, uid: &str) -> Option<String> {
-        Some(match Rules::of(&self.cluster, self.queue.get(uid)?) {
-            Ok(rules) => rules.filter(self.decider.level()).message(),
-            Err(refusal) => refusal.to_string(),
-        })
+        Some(self.filter(self.queue.get(uid)?).message())
     }
 
     /// The nodes among which kube-scheduler would draw lots for this pod.
     pub fn favourites(&self, pod: &Pod, baseline: Baseline) -> Vec<Text> {
-        let mut nodes = self.feasible(pod);
+        let mut nodes = self.filter(pod).feasible;
         baseline::Rival::default().keep_best(
             self.decider.level(),
             &self.cluster,
@@ -102,8 +104,10 @@ impl Engine {
         Some(Review { objectives, candidates: candidates.collect() })
     }
 
-    fn feasible(&self, pod: &Pod) -> NodeSet {
-        let rules = Rules::of(&self.cluster, pod);
-        rules.map_or(self.cluster.no_nodes(), |rules| rules.filter(self.decider.level()).feasible)
+    fn filter(&self, pod: &Pod) -> Feasibility {
+        match Rules::of(&self.cluster, pod) {
+            Ok(rules) => rules.filter(self.decider.level()),
+            Err(refusal) => Feasibility::refused(&self.cluster, refusal),
+        }
     }
 }

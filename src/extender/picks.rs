@@ -77,12 +77,13 @@ impl Picks {
 
     /// The pod is about to be bound to `node`. Returns why.
     pub fn confirm(&mut self, engine: &mut Engine, uid: &str, node: &Text) -> String {
-        match self.0.get_mut(uid) {
-            Some(pick) if pick.node == *node => return pick.why.clone(),
-            Some(_) => engine.move_pick(Timestamp::now(), uid, node),
-            None => {}
+        const OVERRULED: &str = "kube-scheduler chose this node";
+        let Some(pick) = self.0.get_mut(uid) else { return OVERRULED.into() };
+        if pick.node != *node {
+            engine.move_pick(Timestamp::now(), uid, node);
+            (pick.node, pick.why) = (node.clone(), OVERRULED.into());
         }
-        "kube-scheduler chose this node".into()
+        pick.why.clone()
     }
 
     pub fn withdraw(&mut self, engine: &mut Engine, uid: &str) {

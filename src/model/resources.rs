@@ -114,6 +114,11 @@ impl Resources {
         *total = total.saturating_add(amount);
     }
 
+    /// Makes the resource's amount at least this.
+    pub fn raise(&mut self, resource: &Resource, least: i64) {
+        self.add(resource, (least - self.get(resource)).max(0));
+    }
+
     pub fn add_all(&mut self, other: &Self) {
         self.pods = self.pods.saturating_add(other.pods);
         self.cpu = self.cpu.saturating_add(other.cpu);

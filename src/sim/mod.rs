@@ -97,7 +97,11 @@ impl Scenario {
         })?;
         let recorded =
             self.trace.history.as_ref().map(|it| Log::as_recorded(&self.trace, it, self.prices()));
-        runs.extend(recorded.map(|log| self.measured(Run::AS_RECORDED, log)));
+        if let Some(mut run) = recorded.map(|log| self.measured(Run::AS_RECORDED, log)) {
+            // The bound is for the site's nodes, which may be dearer than the real ones.
+            run.measures.lower_bound = run.measures.lower_bound.min(run.measures.bill);
+            runs.push(run);
+        }
         Ok(runs)
     }
 

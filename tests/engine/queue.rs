@@ -285,3 +285,18 @@ fn a_pod_wakes_when_the_peer_that_kept_it_from_preempting_arrives() {
     );
     assert_eq!(bench.0.attempt(at(1)).unwrap().evictions[0].name, "x");
 }
+
+#[test]
+fn parked_replicas_preempt_together_and_not_one_grace_period_apart() {
+    let peer = Pod { node: Some("a".into()), ..preemptor("peer", 5, 1) };
+    let victims = [placed("large", 2, "a"), placed("small", 1, "a")];
+    let mut bench = Bench::new(&[node("a", 8)], &[peer, victims[0].clone(), victims[1].clone()]);
+    for name in ["one", "two"] {
+        assert_eq!(bench.after(0, Change::Pod(preemptor(name, 4, 1))), [format!("{name}>")]);
+    }
+    // Both are pending when the peer's room goes to a pod that they can evict.
+    bench.0.apply(at(1), Change::PodGone("peer".into()));
+    bench.0.apply(at(1), Change::Pod(placed("large", 7, "a")));
+    let evictions = std::iter::from_fn(|| bench.0.attempt(at(1))).flat_map(|it| it.evictions);
+    assert_eq!(Vec::from_iter(evictions.map(|it| it.name.clone())), ["large", "small"]);
+}

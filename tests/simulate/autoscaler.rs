@@ -120,3 +120,36 @@ fn a_mistake_in_a_fleet_is_named() {
         );
     }
 }
+
+#[test]
+fn replicas_that_waited_for_a_peer_get_their_nodes_together() {
+    let zone = "topology.kubernetes.io/zone";
+    let pools = [with(pool("p", 8, 1.0), json!({"min": 1, "labels": {zone: "a"}}))];
+    let deployment = |name: &str, replicas: u32, cpu: u32, minute: u32, affinity: Value| {
+        let spec = json!({"containers": [{"resources": {"requests": {"cpu": cpu}}}], "affinity": affinity});
+        let template = json!({"metadata": {"labels": {"app": name}}, "spec": spec});
+        let metadata =
+            json!({"name": name, "creationTimestamp": format!("2027-03-01T00:0{minute}:00Z")});
+        json!({"kind": "Deployment", "metadata": metadata, "spec": {"replicas": replicas, "template": template}})
+    };
+    let term = json!({"topologyKey": zone, "labelSelector": {"matchLabels": {"app": "db"}}});
+    let near_db =
+        json!({"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
+    // The only node turns them down for lack of room, so it is a new one that shows what they wait for.
+    let items = [
+        deployment("filler", 1, 7, 0, json!({})),
+        deployment("web", 6, 4, 0, near_db),
+        deployment("db", 1, 1, 1, json!({})),
+    ];
+    let outcome = simulate(
+        &json!({"kind": "List", "items": items}).to_string(),
+        &fleet(json!({"bootTime": "2m"}), &pools),
+        &[],
+    );
+    let starts = outcome
+        .stints()
+        .into_iter()
+        .filter(|(name, ..)| name.starts_with("web"))
+        .map(|(.., times)| times[1]);
+    assert_eq!(Vec::from_iter(starts), [180.0; 6]);
+}

@@ -70,3 +70,35 @@ fn a_pod_stays_in_the_zone_of_its_volume() {
     assert_eq!(pool_of_job(&recording), "cheap");
     assert_eq!(pool_of_job(&(recording + &lines.concat())), "dear");
 }
+
+#[test]
+fn overhead_and_the_bound_follow_each_node_as_it_really_was() {
+    let lines = Vec::from_iter(RECORDING.lines());
+    let [header, node, daemon, service, prices] = lines[..5] else { unreachable!() };
+    let other = |line: &str, name: &str| {
+        line.replace("old", name).replace("\"web\"", &format!("\"web-{name}\""))
+    };
+    let lines = [
+        [header, node, daemon, prices].join("\n"),
+        service.replace("\"4\"", "\"7\""),
+        // This one has no daemon, and so more room than the pool's template.
+        other(node, "bare"),
+        other(service, "bare").replace("\"4\"", "\"8\""),
+        other(node, "stillborn"),
+        r#"{"at":0,"nodeGone":"stillborn"}"#.into(),
+        other(node, "brief"),
+        other(daemon, "brief"),
+        r#"{"at":5,"podGone":"logs-old"}"#.into(),
+        daemon
+            .replace("0.0", "6")
+            .replace("logs-old", "reinstalled")
+            .replace("daemonset", "another"),
+        r#"{"at":20,"nodeGone":"brief"}"#.into(),
+        r#"{"at":40}"#.into(),
+    ];
+    let outcome = replay(lines.join("\n").as_bytes()).unwrap();
+    assert_eq!(
+        ["peakNodes", "meanWaitSeconds", "lowerBound"].map(|it| outcome.measure("lsmos", it)),
+        [3.0, 0.0, 0.08]
+    );
+}

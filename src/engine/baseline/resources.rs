@@ -2,7 +2,7 @@
 //!
 //! Upstream divides whole numbers. Rounding a quotient of `f64`s down gives the same, and is quicker.
 
-use fearless_simd::{Level, dispatch, f64x8, i64x8, prelude::*};
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::FULL_MARKS;
@@ -49,7 +49,9 @@ fn score_block<S: Simd>(
             let gap = has_both.select(gap, f64x8::splat(simd, 0.0));
             total += ((gap * -0.5 + 1.0) * FULL_MARKS).floor();
         }
-        *scores = std::array::from_fn(|lane| total[lane] as i32);
+        // Adding this leaves a small whole number in the low bits, which is quicker than converting.
+        let total = total + (1u64 << 52) as f64;
+        *scores = std::array::from_fn(|lane| total[lane].to_bits() as i32);
     }
 }
 
@@ -64,13 +66,14 @@ struct Lanes<'a, S: Simd> {
 impl<'a, S: Simd> Lanes<'a, S> {
     #[inline(always)]
     fn of(simd: S, gauge: &'a Gauge, part: usize) -> Self {
-        Self { simd, gauge, part, size: load(simd, &gauge.stock.size.lanes, part) }
+        Self { simd, gauge, part, size: load(simd, &gauge.as_upstream.size, part) }
     }
 
     /// For the share in use afterwards if it `packs`, and else for the share left.
     #[inline(always)]
     fn marks(&self, amount: i64, packs: bool) -> f64x8<S> {
-        let used = (load(self.simd, &self.gauge.ranked, self.part) + amount as f64).min(self.size);
+        let used = (load(self.simd, &self.gauge.as_upstream.ranked, self.part) + amount as f64)
+            .min(self.size);
         let counted = if packs { used } else { self.size - used };
         (counted * FULL_MARKS / self.size.max(1.0)).floor()
     }
@@ -78,13 +81,12 @@ impl<'a, S: Simd> Lanes<'a, S> {
     /// The share in use afterwards, by true requests.
     #[inline(always)]
     fn share(&self, amount: i64) -> f64x8<S> {
-        let used =
-            self.size - load(self.simd, &self.gauge.stock.free.lanes, self.part) + amount as f64;
+        let used = load(self.simd, &self.gauge.as_upstream.requested, self.part) + amount as f64;
         (used / self.size.max(1.0)).min(1.0)
     }
 }
 
 #[inline(always)]
-fn load<S: Simd>(simd: S, column: &Column<i64>, part: usize) -> f64x8<S> {
-    i64x8::load_array_ref(simd, &column.as_chunks().0[part]).to_float()
+fn load<S: Simd>(simd: S, column: &Column<f64>, part: usize) -> f64x8<S> {
+    f64x8::load_array_ref(simd, &column.as_chunks().0[part])
 }

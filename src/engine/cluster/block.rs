@@ -113,9 +113,8 @@ fn follow(
 #[derive(Default)]
 pub struct Gauge {
     pub stock: Stock,
-    /// What is requested, with stand-ins for missing requests, like the columns below.
-    pub ranked: Column<i64>,
-    /// In ranking's units.
+    pub as_upstream: Upstream,
+    /// In ranking's units, with stand-ins for missing requests, like the columns below.
     pub left: Column<f32>,
     /// The share of the node that one unit is.
     pub per_unit: Column<f32>,
@@ -124,12 +123,23 @@ pub struct Gauge {
     pub pressure: Column<f32>,
 }
 
+/// The amounts that kube-scheduler scores by, for the baselines.
+#[derive(Default)]
+pub struct Upstream {
+    pub size: Column<f64>,
+    pub requested: Column<f64>,
+    /// With stand-ins for missing requests.
+    pub ranked: Column<f64>,
+}
+
 impl Gauge {
     fn write(&mut self, lane: usize, allocatable: i64, requested: i64, ranked: i64, unit: f64) {
         let size = allocatable.max(1) as f64;
         let load = ((ranked as f64 / size) as f32).min(MAX_LOAD);
         self.stock.write(lane, allocatable, requested);
-        self.ranked[lane] = ranked;
+        let upstream = &mut self.as_upstream;
+        (upstream.size[lane], upstream.requested[lane], upstream.ranked[lane]) =
+            (allocatable as f64, requested as f64, ranked as f64);
         self.left[lane] = ((allocatable - ranked) as f64 * unit) as f32;
         self.per_unit[lane] = (size * unit).recip() as f32;
         self.load[lane] = load;

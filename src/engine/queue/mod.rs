@@ -77,7 +77,7 @@ pub struct Queue {
     serial: u64,
     /// Sets of alike pods that a change could help, in the turn of their first. They stay parked
     /// until then, since another pod will often have taken the room.
-    prospects: BTreeMap<Rank, Arc<Pod>>,
+    prospects: BTreeMap<Rank, Prospect>,
     /// The changes since there was last no prospect and no scout.
     changes: Wakes,
     scouts: usize,
@@ -163,9 +163,9 @@ impl Queue {
         while let Some(first) =
             self.prospects.first_entry().filter(|it| ready.is_none_or(|ready| it.key() < ready))
         {
-            let pod = first.remove();
+            let Prospect { pod, is_sure, .. } = first.remove();
             if let Some((uid, _)) =
-                self.parking.call(&pod).filter(|&(_, causes)| could_help(&pod, causes))
+                self.parking.call(&pod).filter(|&(_, causes)| is_sure || could_help(&pod, causes))
             {
                 return Some(uid.clone());
             }
@@ -173,7 +173,26 @@ impl Queue {
         None
     }
 
-    /// The pod has found a node, or victims.
+    /// The pod has made room for itself, with victims or a new node. No change shows that the next
+    /// pod like it could too, so that one is tried regardless.
+    pub fn made_room(&mut self, uid: &str, now: Timestamp) {
+        if let Some(next) =
+            self.entries.get(uid).and_then(|entry| self.parking.prospect_like(&entry.pod))
+        {
+            self.add_prospect(Prospect { is_sure: true, ..next }, now);
+        }
+        self.pass_on_scouting(uid, now);
+    }
+
+    /// A parked pod, and those like it, wait for these too.
+    pub fn also_await(&mut self, uid: &str, causes: Causes) {
+        self.entries
+            .get(uid)
+            .into_iter()
+            .for_each(|entry| self.parking.also_await(&entry.pod, causes));
+    }
+
+    /// The pod has found a node.
     pub fn placed(&mut self, uid: &str, now: Timestamp) {
         self.pass_on_scouting(uid, now);
     }
@@ -237,9 +256,9 @@ impl Queue {
         prospects.into_iter().for_each(|prospect| self.add_prospect(prospect, now));
     }
 
-    fn add_prospect(&mut self, Prospect { pod, backoff_ends }: Prospect, now: Timestamp) {
-        let turn = self.turn(backoff_ends.max(now));
-        self.prospects.insert(rank(&pod, turn), pod);
+    fn add_prospect(&mut self, prospect: Prospect, now: Timestamp) {
+        let turn = self.turn(prospect.backoff_ends.max(now));
+        self.prospects.insert(rank(&prospect.pod, turn), prospect);
     }
 
     fn pass_on_scouting(&mut self, uid: &str, now: Timestamp) {

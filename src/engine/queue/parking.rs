@@ -51,6 +51,8 @@ pub struct Prospect {
     pub pod: Arc<Pod>,
     /// That of the pod that has waited longest.
     pub backoff_ends: Timestamp,
+    /// It is tried at its turn without another look at the changes.
+    pub is_sure: bool,
 }
 
 impl Group {
@@ -58,7 +60,7 @@ impl Group {
     fn make_prospect(&mut self, pod: &Arc<Pod>) -> Option<(Turn, Prospect)> {
         let (&turn, &(_, backoff_ends)) = self.members.first_key_value()?;
         let is_new = !std::mem::replace(&mut self.is_prospect, true);
-        is_new.then(|| (turn, Prospect { pod: pod.clone(), backoff_ends }))
+        is_new.then(|| (turn, Prospect { pod: pod.clone(), backoff_ends, is_sure: false }))
     }
 }
 
@@ -85,6 +87,12 @@ impl Parking {
             if group.members.is_empty() {
                 self.groups.remove(&key);
             }
+        }
+    }
+
+    pub fn also_await(&mut self, pod: &Arc<Pod>, causes: Causes) {
+        if let Some(group) = self.groups.get_mut(&Alike(pod.clone())) {
+            (group.causes, self.awaited) = (group.causes.union(causes), self.awaited.union(causes));
         }
     }
 

@@ -40,26 +40,6 @@ impl Causes {
     /// The changes that could lift one of the rejections, or let the pod preempt.
     pub fn that_could_lift(Decision { feasibility, preemption, .. }: &Decision) -> Self {
         use Cause::*;
-        let lifting = |rejection: &Rejection| -> &[Cause] {
-            match rejection {
-                Rejection::NotNamed => &[],
-                Rejection::Cordoned | Rejection::Tainted => &[NodeTaints],
-                Rejection::NodeAffinity | Rejection::SpreadLabel => &[NodeLabels],
-                Rejection::PortTaken | Rejection::Short(_) => &[Room],
-                Rejection::Spread => &[Peer, NodeLabels, NodeTaints, NodeGone],
-                Rejection::PodAffinity
-                | Rejection::AntiAffinity
-                | Rejection::PlacedAntiAffinity => &[Peer, NodeLabels, NodeGone, NamespaceLabels],
-                Rejection::DiskInUse | Rejection::ClaimInUse | Rejection::VolumeLimit => {
-                    &[VolumesFreed, Storage, Claim, NodeGone]
-                }
-                Rejection::VolumeAffinity
-                | Rejection::NoVolume
-                | Rejection::NoStorage
-                | Rejection::VolumeGone
-                | Rejection::VolumeZone => &[VolumesFreed, Storage, Claim, NodeLabels],
-            }
-        };
         let mut causes = match &feasibility.refusal {
             Some(Refusal::Volume(_)) => vec![Claim, Storage],
             Some(_) => Vec::new(),
@@ -76,6 +56,12 @@ impl Causes {
         causes.into_iter().fold(Self::default(), Self::with)
     }
 
+    /// Those that could lift a rejection over other pods.
+    pub fn among_peers(rejection: &Rejection) -> Self {
+        let causes = lifting(rejection).iter().copied().fold(Self::default(), Self::with);
+        if causes.has(Cause::Peer) { causes } else { Self::default() }
+    }
+
     pub fn overlaps(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
@@ -90,6 +76,28 @@ impl Causes {
 
     fn has(self, cause: Cause) -> bool {
         self == self.with(cause)
+    }
+}
+
+fn lifting(rejection: &Rejection) -> &'static [Cause] {
+    use Cause::*;
+    match rejection {
+        Rejection::NotNamed => &[],
+        Rejection::Cordoned | Rejection::Tainted => &[NodeTaints],
+        Rejection::NodeAffinity | Rejection::SpreadLabel => &[NodeLabels],
+        Rejection::PortTaken | Rejection::Short(_) => &[Room],
+        Rejection::Spread => &[Peer, NodeLabels, NodeTaints, NodeGone],
+        Rejection::PodAffinity | Rejection::AntiAffinity | Rejection::PlacedAntiAffinity => {
+            &[Peer, NodeLabels, NodeGone, NamespaceLabels]
+        }
+        Rejection::DiskInUse | Rejection::ClaimInUse | Rejection::VolumeLimit => {
+            &[VolumesFreed, Storage, Claim, NodeGone]
+        }
+        Rejection::VolumeAffinity
+        | Rejection::NoVolume
+        | Rejection::NoStorage
+        | Rejection::VolumeGone
+        | Rejection::VolumeZone => &[VolumesFreed, Storage, Claim, NodeLabels],
     }
 }
 

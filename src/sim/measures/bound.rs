@@ -10,6 +10,7 @@ use super::{Edge, bill};
 use crate::model::{Billing, Resource, Tariff};
 use crate::sim::Scenario;
 use crate::sim::log::{Kit, Log};
+use crate::sim::site::Given;
 use crate::sim::time::hours;
 
 /// Some like nodes.
@@ -20,26 +21,44 @@ struct Offer {
     optional: usize,
 }
 
+impl Offer {
+    /// The recorded nodes of a pool differ a little from each other.
+    fn match_the_best_of(&mut self, member: &Kit) {
+        let Kit { rate, size, overhead, .. } = &mut self.kit;
+        rate.hourly = rate.hourly.min(member.rate.hourly);
+        member.size.iter().for_each(|(resource, amount)| size.raise(resource, amount));
+        *overhead = overhead
+            .iter()
+            .map(|(it, amount)| (it.clone(), amount.min(member.overhead.get(it))))
+            .collect();
+    }
+}
+
 pub fn lower_bound(scenario: &Scenario, log: &Log, edges: &[Edge]) -> f64 {
     let Scenario { trace, site, .. } = scenario;
-    let offer = |node, overhead, committed, optional| Offer {
-        kit: Kit::of(node, overhead, scenario.prices()),
-        committed,
-        optional,
-    };
+    let kit = |node, overhead| Kit::of(node, overhead, scenario.prices());
     let whole = trace.begin..log.horizon;
-    let fixed = site.given.iter().filter(|given| given.pool.is_none()).map(|given| {
-        (
-            offer(&given.node, &given.overhead, 1, 0),
-            given.life.start.max(whole.start)..given.life.end.min(whole.end),
-        )
-    });
-    let pools = site
-        .pools
-        .iter()
-        .map(|it| (offer(&it.template, &it.overhead, it.min, it.max - it.min), whole.clone()));
+    let mut pools = Vec::from_iter(site.pools.iter().map(|pool| {
+        let offer = Offer {
+            kit: kit(&pool.template, &pool.overhead),
+            committed: pool.min,
+            optional: pool.max - pool.min,
+        };
+        (offer, whole.clone())
+    }));
+    let mut fixed = Vec::new();
+    for Given { node, overhead, pool, life } in &site.given {
+        let kit = kit(node, overhead);
+        match *pool {
+            Some(pool) => pools[pool].0.match_the_best_of(&kit),
+            None => fixed.push((
+                Offer { kit, committed: 1, optional: 0 },
+                life.start.max(whole.start)..life.end.min(whole.end),
+            )),
+        }
+    }
     let (offers, lives): (Vec<_>, Vec<_>) =
-        fixed.chain(pools).filter(|(_, life)| !life.is_empty()).unzip();
+        fixed.into_iter().chain(pools).filter(|(_, life)| !life.is_empty()).unzip();
     let committed =
         offers.iter().zip(lives).filter(|(offer, _)| offer.kit.rate.billing == Billing::Node);
     let mut bound: f64 = committed

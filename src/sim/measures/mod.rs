@@ -72,11 +72,12 @@ impl Measures {
 
         let (edges, waits) = (edges(log), waits(trace.tasks.len(), &log.stints));
         let (bill, makespan) = (tidy(spending.values.iter().sum()), log.horizon - trace.begin);
+        let bound = tidy(bound::lower_bound(scenario, log, &edges));
         let waited: f64 = waits.iter().map(|&wait| seconds(wait)).sum();
         Self {
             bill,
-            // The nodes of a derived pool differ a little from its template.
-            lower_bound: tidy(bound::lower_bound(scenario, log, &edges)).min(bill),
+            // Where the two are equal, their sums may round apart.
+            lower_bound: if (bound - bill).abs() <= bill * 1e-9 { bill } else { bound },
             pods: trace.tasks.len(),
             unplaced: trace.tasks.len() - waits.len(),
             mean_wait_seconds: tidy(ratio(waited, waits.len() as f64)),

@@ -161,7 +161,7 @@ impl Site {
             // A fraction of a GPU needs a whole card.
             let amount =
                 if resource.name() == trace::GPU_SHARES { amount.max(1000) } else { amount };
-            size.add(resource, (amount - size.get(resource)).max(0));
+            size.raise(resource, amount);
         }
         let source = format!(
             "an assumed pool of nodes with {} CPUs and {:.0} GiB, at 1 an hour (see --cluster)",

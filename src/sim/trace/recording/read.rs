@@ -123,17 +123,15 @@ impl Recording {
     }
 
     fn finish(mut self, trace: &mut Builder) -> Result<()> {
+        self.nodes.retain(|node| !node.life.is_empty());
         ensure!(!self.nodes.is_empty(), "there is no node in this recording");
-        let lives = Lives::new(&self.nodes);
-        // The latest pod of each DaemonSet, and each mirror pod, on each node.
-        let mut daemons = HashMap::default();
+        let (lives, mut daemons) = (Lives::new(&self.nodes), Vec::new());
         for (mut task, gone) in self.pods {
             let footprint = trace.pod(task.shape).footprint.clone();
             let node = task.origin.as_ref().map(|it| lives.index(&it.node, it.started));
-            if let Some(owner) = footprint.owner.as_ref().filter(|it| it.kind == OwnerKind::Node) {
-                let key = if owner.uid.is_empty() { task.name } else { owner.uid.clone() };
-                daemons
-                    .extend(node.flatten().map(|node| ((node, key), footprint.requests.clone())));
+            if footprint.is_owned_by(OwnerKind::Node) {
+                let life = task.arrival..gone.unwrap_or(Millis::MAX);
+                daemons.extend(node.flatten().map(|node| (node, life, footprint)));
                 continue;
             }
             task.life = match (gone, &task.origin, footprint.lifetime) {
@@ -148,8 +146,12 @@ impl Recording {
                 _ => trace.add(task)?,
             }
         }
-        for ((node, _), requests) in daemons {
-            self.nodes[node].overhead.add_all(&requests);
+        // Halfway through a node's life, all its daemons have come and none is likely to be in mid-update.
+        for (node, life, footprint) in daemons {
+            let node = &mut self.nodes[node];
+            if life.contains(&node.ready.midpoint(node.life.end.min(self.now))) {
+                node.overhead.add_all(&footprint.requests);
+            }
         }
         if self.unwatched > 0 {
             let minutes = self.unwatched / MINUTE;
