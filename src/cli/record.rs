@@ -12,7 +12,7 @@ use crate::recorder::{self, Options};
 
 #[derive(Args)]
 pub struct Record {
-    /// A new file, which is gzipped if its name ends in .gz
+    /// A new file, which is gzipped if its name ends in .gz; - for stdout
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Stop after this long, such as 24h [default: at Ctrl-C or SIGTERM]

@@ -43,19 +43,23 @@ impl Engine {
         Some(node)
     }
 
-    /// Whether the pod would pass every filter on a new node that held only `resident`. If other
+    /// Why the pod could not go to a new node that held only `resident`, if it could not. If other
     /// pods are in the way, it is woken when they change.
-    pub fn would_fit(&mut self, pod: &Pod, node: Node, resident: Option<Pod>) -> bool {
+    pub fn objection(&mut self, pod: &Pod, node: Node, resident: Option<Pod>) -> Option<String> {
         let (name, resident) = (node.name.clone(), resident.map(Arc::new));
         self.cluster.add_node(node);
         resident.iter().for_each(|resident| self.cluster.add_pod(resident.clone()));
         let (id, feasibility) = (self.cluster.find(&name).expect("just added"), self.filter(pod));
-        for (reason, _) in feasibility.rejections.iter().filter(|(_, nodes)| nodes[id]) {
-            self.queue.also_await(&pod.uid, Causes::among_peers(reason));
-        }
+        let rejection =
+            feasibility.rejections.iter().find(|(_, nodes)| nodes[id]).map(|(reason, _)| reason);
+        rejection
+            .into_iter()
+            .for_each(|reason| self.queue.also_await(&pod.uid, Causes::among_peers(reason)));
         resident.iter().for_each(|resident| drop(self.cluster.remove_pod(&resident.uid)));
         self.cluster.remove_node(&name);
-        feasibility.feasible[id]
+        rejection
+            .map(ToString::to_string)
+            .or(feasibility.refusal.map(|refusal| refusal.to_string()))
     }
 
     /// Has parked pods try again, as if a node had joined.

@@ -25,7 +25,11 @@ pub struct Recording {
 
 impl Recording {
     pub fn create(path: &Path) -> Result<Self> {
-        let file = OpenOptions::new().append(true).create(true).open(path);
+        let file = OpenOptions::new().append(true).create(true).open(if path == "-" {
+            "/dev/stdout".as_ref()
+        } else {
+            path
+        });
         let file = file.with_context(|| format!("cannot write {}", path.display()))?;
         ensure!(
             file.metadata()?.len() == 0,

@@ -300,3 +300,40 @@ fn parked_replicas_preempt_together_and_not_one_grace_period_apart() {
     let evictions = std::iter::from_fn(|| bench.0.attempt(at(1))).flat_map(|it| it.evictions);
     assert_eq!(Vec::from_iter(evictions.map(|it| it.name.clone())), ["large", "small"]);
 }
+
+#[test]
+fn room_goes_to_the_oldest_pods_that_fit_however_many_sizes_wait() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let sizes = Vec::from_iter((0..300).map(|_| rng.i64(1..40)));
+    let pods = Vec::from_iter(sizes.iter().enumerate().map(|(nth, &cpus)| {
+        let mut pod = pod(&nth.to_string(), cpus);
+        footprint(&mut pod).requests.memory = nth as i64;
+        pod
+    }));
+    let mut bench = Bench::new(&[node("a", 64)], &[&[placed("full", 64, "a")], &pods[..]].concat());
+    assert_eq!(bench.attempts(0).len(), pods.len());
+    let (mut waiting, mut running, mut free) =
+        (Vec::from_iter(0..pods.len()), vec![("full".to_owned(), 64)], 0);
+    while !waiting.is_empty() {
+        let (gone, cpus) = running.swap_remove(rng.usize(..running.len()));
+        free += cpus;
+        let fits = |nth: &mut usize| (sizes[*nth] <= free).then(|| free -= sizes[*nth]).is_some();
+        let expected = Vec::from_iter(waiting.extract_if(.., fits));
+        let attempts = Vec::from_iter(expected.iter().map(|nth| format!("{nth}>a")));
+        assert_eq!(bench.after(60, Change::PodGone(gone.into())), attempts);
+        running.extend(expected.into_iter().map(|nth| (nth.to_string(), sizes[nth])));
+    }
+}
+
+#[test]
+fn room_that_turns_out_to_be_no_use_costs_one_attempt_for_each_workload() {
+    let taint = Taint { key: "own".into(), value: "".into(), effect: Effect::NoSchedule };
+    let nodes = [node("full", 1), Node { taints: [taint].into(), ..node("closed", 1) }];
+    let replica =
+        |nth: usize| Pod { namespace: (nth % 2).to_string().into(), ..pod(&nth.to_string(), 1) };
+    let pods =
+        [placed("x", 1, "full"), placed("y", 1, "closed")].into_iter().chain((0..6).map(replica));
+    let mut bench = Bench::new(&nodes, &Vec::from_iter(pods));
+    assert_eq!(bench.attempts(0).len(), 6);
+    assert_eq!(bench.after(60, Change::PodGone("y".into())), ["0>", "1>"]);
+}

@@ -217,3 +217,23 @@ fn a_dump_gives_its_pods_once_and_its_daemons_as_overhead() {
         expected
     );
 }
+
+#[test]
+fn a_jobs_next_pod_waits_for_the_last_however_late_that_started() {
+    let outcome = simulate_files(&[("trace", MANIFESTS.as_bytes())], &[]).unwrap();
+    assert_eq!([outcome.pod("report-0").ended, outcome.pod("report-2").submitted], [720.0; 2]);
+}
+
+#[test]
+fn time_in_a_queue_is_not_run_time_and_the_assumed_pool_has_the_labels_asked_for() {
+    let trace =
+        "name,submit,start,end,cpu,node selector\nTotal,0,500,560,1,pool=batch\nqueued,5,,,1,\n";
+    let outcome = simulate_files(&[("trace", trace.as_bytes())], &[]).unwrap();
+    assert_eq!(outcome.stints(), [("Total", 1000, [0.0, 120.0, 180.0])]);
+    assert_eq!(outcome.json["skipped"], json!({"it never ran": 1}));
+    assert!(
+        simulate(trace, &on_demand(), &[])
+            .notes()
+            .contains("pool on-demand adds none: node(s) didn't match")
+    );
+}

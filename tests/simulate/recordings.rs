@@ -102,3 +102,17 @@ fn overhead_and_the_bound_follow_each_node_as_it_really_was() {
         [3.0, 0.0, 0.08]
     );
 }
+
+#[test]
+fn a_node_that_is_prepaid_or_asked_for_by_name_comes_when_it_really_did() {
+    let pinned = RECORDING
+        .replace(r#""Never""#, r#""Never","nodeSelector":{"kubernetes.io/hostname":"new"}"#);
+    let prepaid = RECORDING.replace(
+        r#""name":"new","#,
+        r#""name":"new","annotations":{"lsmos.io/billing":"prepaid"},"#,
+    );
+    let outcome = replay(pinned.as_bytes()).unwrap();
+    assert_eq!((&*outcome.of("lsmos")[1].node, outcome.of("lsmos")[1].started), ("new", 30.0));
+    // The job came before the prepaid node.
+    assert_eq!(replay(prepaid.as_bytes()).unwrap().of("lsmos")[1].node, "node-000001");
+}

@@ -32,7 +32,7 @@ pub fn cues(trace: &Trace, pace: Pace, container: &Value) -> Result<Vec<Cue>> {
         let letters = task.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let name = format!("p{index}-{letters:.40}");
         Cue {
-            at: task.arrival - trace.begin,
+            at: (!task.follows).then_some(task.arrival - trace.begin),
             object: shapes[task.shape as usize]
                 .clone()
                 .with(json!({"metadata": {"name": name.trim_end_matches('-')}})),

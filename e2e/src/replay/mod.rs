@@ -29,8 +29,8 @@ const SETTLING: Duration = Duration::from_secs(1);
 
 /// An object to create.
 pub struct Cue {
-    /// From the start, on the workload's own clock.
-    pub at: Millis,
+    /// From the start, on the workload's own clock. `None` is when the cue before has ended.
+    pub at: Option<Millis>,
     pub object: Value,
     /// Only a pod is ever ended.
     pub life: Life,
@@ -77,7 +77,11 @@ pub fn play(
     let (watch, (sender, events)) =
         (api.watch(&format!("/api/v1/pods?labelSelector={LABEL}"))?, channel());
     std::thread::spawn(move || watch.into_iter().try_for_each(|event| sender.send(event)).is_ok());
-    let steps = cues.iter().enumerate().map(|(index, cue)| (cue.at, Step::Create(index))).collect();
+    let steps = cues
+        .iter()
+        .enumerate()
+        .filter_map(|(index, cue)| Some((cue.at?, Step::Create(index))))
+        .collect();
     let (pods, undecided, nodes) = (HashMap::new(), BTreeSet::new(), vec![None; cues.len()]);
     let mut player = Player { api, cues, events, steps, now: 0, pods, undecided, nodes };
 
@@ -147,6 +151,9 @@ impl Player<'_> {
     fn end(&mut self, index: usize) -> Result<()> {
         self.pods.retain(|_, (cue, _)| *cue != index);
         self.undecided.remove(&index);
+        if self.cues.get(index + 1).is_some_and(|next| next.at.is_none()) {
+            self.steps.insert((self.now, Step::Create(index + 1)));
+        }
         let path = path_of(&self.cues[index].object)?;
         // It may have been preempted this very moment.
         self.api

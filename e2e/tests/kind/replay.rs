@@ -85,7 +85,7 @@ pub fn run(
         nodes[0]["status"]["allocatable"]["cpu"].as_str().context("no CPU")?.parse()?;
     let steps = steps(&format!("{}m", cores * 510));
     let cue = |Step { second, object, .. }: &Step| Cue {
-        at: second * SECOND,
+        at: Some(second * SECOND),
         object: object.clone(),
         life: Life::Endless,
     };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::tiers::{Tiers, room_of};
+use super::tiers::Tiers;
 use crate::model::{Lifetime, Node, OwnerKind, Pod, Rate, Resource, Resources};
 
 /// A job of unknown duration is expected to run this much longer, whatever its age.
@@ -18,21 +18,21 @@ pub struct Host {
 }
 
 impl Host {
-    /// A quick first test: whether its CPU and memory would fit, with every pod below `priority` gone.
-    pub fn could_have_room_for(&self, pod: &Pod, priority: i32) -> bool {
-        let (size, used) = (&self.node.allocatable, &self.usage.requested);
-        let free = [size.cpu - used.cpu, size.memory - used.memory];
-        let freed = |nth: usize| {
-            self.usage
-                .tiers
-                .below(priority)
-                .map(|tier| tier.total[nth])
-                .fold(free[nth], i64::saturating_add)
-        };
-        room_of(pod)
-            .into_iter()
-            .enumerate()
-            .all(|(nth, amount)| amount == 0 || amount <= freed(nth))
+    /// A quick first test of whether requests would fit, with every pod below `priority` gone.
+    pub fn could_have_room_for<'a>(
+        &self,
+        mut requests: impl Iterator<Item = (&'a Resource, i64)>,
+        priority: i32,
+    ) -> bool {
+        requests.all(|(resource, amount)| {
+            let free = self.node.allocatable.get(resource) - self.usage.requested.get(resource);
+            let freed = self.usage.tiers.below(priority).map(|tier| match resource {
+                Resource::Cpu => tier.total[0],
+                Resource::Memory => tier.total[1],
+                _ => i64::MAX,
+            });
+            amount <= freed.fold(free, i64::saturating_add)
+        })
     }
 
     /// Whether the pod's requests fit, once the pods that `goes` picks have gone.

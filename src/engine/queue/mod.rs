@@ -4,6 +4,7 @@
 //! its backoff. Either way, its place among pods of its priority is the end of that backoff.
 
 mod parking;
+mod sizes;
 mod wake;
 
 use std::cmp::Reverse;
@@ -144,7 +145,7 @@ impl Queue {
             self.make_ready(&uid.clone(), now);
         }
         loop {
-            let scout = self.next_scout(cluster);
+            let scout = self.next_scout(cluster, now);
             let uid = scout.as_ref().or_else(|| Some(self.ready.first_key_value()?.1))?.clone();
             let entry = self.unfile(&uid)?;
             let (pod, scouting) = (entry.pod.clone(), scout.is_some() || entry.scouting);
@@ -157,20 +158,29 @@ impl Queue {
     }
 
     /// The first pod of the first prospect that still holds, unless a ready pod comes before it.
-    fn next_scout(&mut self, cluster: &Cluster) -> Option<Uid> {
-        self.prospects.first_key_value()?;
-        let (could_help, ready) = (self.changes.could_help(cluster), self.ready.keys().next());
-        while let Some(first) =
-            self.prospects.first_entry().filter(|it| ready.is_none_or(|ready| it.key() < ready))
-        {
+    fn next_scout(&mut self, cluster: &Cluster, now: Timestamp) -> Option<Uid> {
+        loop {
+            let ready = self.ready.keys().next();
+            let first = self
+                .prospects
+                .first_entry()
+                .filter(|it| ready.is_none_or(|ready| it.key() < ready))?;
             let Prospect { pod, is_sure, .. } = first.remove();
-            if let Some((uid, _)) =
-                self.parking.call(&pod).filter(|&(_, causes)| is_sure || could_help(&pod, causes))
-            {
+            self.sweep_on(cluster, now);
+            let holds =
+                |&(_, causes): &(_, _)| is_sure || self.changes.could_help(cluster)(&pod, causes);
+            if let Some((uid, _)) = self.parking.call(&pod).filter(holds) {
                 return Some(uid.clone());
             }
         }
-        None
+    }
+
+    /// Called whenever a prospect goes, so that a sweep always has one that is ahead of its rest.
+    fn sweep_on(&mut self, cluster: &Cluster, now: Timestamp) {
+        self.parking
+            .sweep(&self.changes, cluster)
+            .into_iter()
+            .for_each(|next| self.add_prospect(next, now));
     }
 
     /// The pod has made room for itself, with victims or a new node. No change shows that the next
@@ -248,12 +258,17 @@ impl Queue {
 
     /// Makes a prospect of each set of alike pods that the changes could help.
     pub fn wake(&mut self, wakes: Wakes, cluster: &Cluster, now: Timestamp) {
-        let prospects = self.parking.prospects(wakes.kinds(), wakes.could_help(cluster));
+        let (prospects, has_room) =
+            (self.parking.prospects(&wakes, cluster), wakes.kinds().has(Cause::Room));
         match self.scouts + self.prospects.len() {
             0 => self.changes = wakes,
             _ => self.changes.extend(wakes),
         }
         prospects.into_iter().for_each(|prospect| self.add_prospect(prospect, now));
+        if has_room {
+            self.parking.start_sweep(&self.changes, cluster);
+            self.sweep_on(cluster, now);
+        }
     }
 
     fn add_prospect(&mut self, prospect: Prospect, now: Timestamp) {

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::{Causes, Turn};
+use super::sizes::{Class, Sizes};
+use super::{Cause, Causes, Turn, Wakes};
+use crate::engine::cluster::Cluster;
 use crate::model::{Pod, Uid};
 
 /// A pod, compared only by what the filters read. If no node takes one, none takes its equals.
@@ -37,12 +39,16 @@ impl Hash for Alike {
     }
 }
 
-#[derive(Default)]
+/// Each with the end of its backoff.
+type Members = BTreeMap<Turn, (Uid, Timestamp)>;
+
 struct Group {
+    class: Arc<Class>,
     causes: Causes,
-    /// Each with the end of its backoff.
-    members: BTreeMap<Turn, (Uid, Timestamp)>,
+    members: Members,
     is_prospect: bool,
+    /// The sweep during which it last had its turn. One that fails must not come round again.
+    swept: u64,
 }
 
 /// A group that is worth another look.
@@ -56,6 +62,30 @@ pub struct Prospect {
 }
 
 impl Group {
+    fn new(pod: &Pod, swept: u64) -> Self {
+        Self {
+            class: Class::of(pod),
+            causes: Causes::default(),
+            members: BTreeMap::new(),
+            is_prospect: false,
+            swept,
+        }
+    }
+
+    fn change_members(
+        &mut self,
+        pod: &Arc<Pod>,
+        sizes: &mut Sizes,
+        change: impl FnOnce(&mut Members),
+    ) {
+        let old = self.members.keys().next().copied();
+        change(&mut self.members);
+        let new = self.members.keys().next().copied();
+        if old != new {
+            sizes.refile(&self.class, pod, old, new);
+        }
+    }
+
     /// With its first pod's turn. A group is a prospect only once at a time.
     fn make_prospect(&mut self, pod: &Arc<Pod>) -> Option<(Turn, Prospect)> {
         let (&turn, &(_, backoff_ends)) = self.members.first_key_value()?;
@@ -67,23 +97,28 @@ impl Group {
 #[derive(Default)]
 pub struct Parking {
     groups: HashMap<Alike, Group>,
+    sizes: Sizes,
+    sweeps: u64,
     /// At least what any group waits for, so that most changes need no look at them.
     awaited: Causes,
 }
 
 impl Parking {
     pub fn insert(&mut self, pod: &Arc<Pod>, turn: Turn, backoff_ends: Timestamp, causes: Causes) {
-        let group = self.groups.entry(Alike(pod.clone())).or_default();
+        let group =
+            self.groups.entry(Alike(pod.clone())).or_insert_with(|| Group::new(pod, self.sweeps));
         // The latest attempt saw the cluster as it is now, so its reasons hold for all.
         group.causes = causes;
         self.awaited = self.awaited.union(causes);
-        group.members.insert(turn, (pod.uid.clone(), backoff_ends));
+        group.change_members(pod, &mut self.sizes, |members| {
+            drop(members.insert(turn, (pod.uid.clone(), backoff_ends)))
+        });
     }
 
     pub fn remove(&mut self, pod: &Arc<Pod>, turn: Turn) {
         let key = Alike(pod.clone());
         if let Some(group) = self.groups.get_mut(&key) {
-            group.members.remove(&turn);
+            group.change_members(pod, &mut self.sizes, |members| drop(members.remove(&turn)));
             if group.members.is_empty() {
                 self.groups.remove(&key);
             }
@@ -105,19 +140,17 @@ impl Parking {
         Some(self.groups.get_mut(&Alike(pod.clone()))?.make_prospect(pod)?.1)
     }
 
-    /// The groups that pass the test, longest waiting first.
-    pub fn prospects(
-        &mut self,
-        changes: Causes,
-        test: impl Fn(&Pod, Causes) -> bool,
-    ) -> Vec<Prospect> {
-        if !self.awaited.overlaps(changes) {
+    /// The groups that the changes could help, longest waiting first. Room is left to a sweep.
+    pub fn prospects(&mut self, wakes: &Wakes, cluster: &Cluster) -> Vec<Prospect> {
+        let kinds = wakes.kinds().without(Cause::Room);
+        if !self.awaited.overlaps(kinds) {
             return Vec::new();
         }
+        let could_help = wakes.could_help(cluster);
         let (mut awaited, mut prospects) = (Causes::default(), Vec::new());
         for (Alike(pod), group) in &mut self.groups {
             awaited = awaited.union(group.causes);
-            if test(pod, group.causes) {
+            if group.causes.overlaps(kinds) && could_help(pod, group.causes.without(Cause::Room)) {
                 prospects.extend(group.make_prospect(pod));
             }
         }
@@ -126,10 +159,34 @@ impl Parking {
         prospects.into_iter().map(|(_, prospect)| prospect).collect()
     }
 
+    pub fn start_sweep(&mut self, changes: &Wakes, cluster: &Cluster) {
+        self.sweeps += 1;
+        self.sizes.start_sweep(changes.could_fit_class(cluster));
+    }
+
+    /// The next group that the room could help.
+    pub fn sweep(&mut self, changes: &Wakes, cluster: &Cluster) -> Option<Prospect> {
+        if !self.sizes.is_sweeping() {
+            return None;
+        }
+        let (could_help, groups, sweep) = (changes.could_help(cluster), &self.groups, self.sweeps);
+        let is_wanted = |pod: &Arc<Pod>| {
+            let waits = || {
+                groups.get(&Alike(pod.clone())).is_some_and(|it| {
+                    !it.is_prospect && it.swept < sweep && could_help(pod, it.causes)
+                })
+            };
+            // Most fail on room alone, which needs no look at the group.
+            could_help(pod, Causes::of(Cause::Room)) && waits()
+        };
+        let pod = self.sizes.sweep(changes.could_fit_class(cluster), is_wanted)?;
+        self.prospect_like(&pod)
+    }
+
     /// A prospect's turn has come. Returns its first pod, and what that waits for.
     pub fn call(&mut self, pod: &Arc<Pod>) -> Option<(&Uid, Causes)> {
         let group = self.groups.get_mut(&Alike(pod.clone()))?;
-        group.is_prospect = false;
+        (group.is_prospect, group.swept) = (false, self.sweeps);
         Some((&group.members.first_key_value()?.1.0, group.causes))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use smallvec::SmallVec;
 
+use super::sizes::Class;
 use crate::engine::cluster::{Cluster, Host};
 use crate::engine::rejection::{Refusal, Rejection};
 use crate::engine::{Decision, Preemption};
@@ -70,11 +71,19 @@ impl Causes {
         Self(self.0 | other.0)
     }
 
+    pub fn of(cause: Cause) -> Self {
+        Self::default().with(cause)
+    }
+
+    pub fn without(self, cause: Cause) -> Self {
+        Self(self.0 & !Self::of(cause).0)
+    }
+
     fn with(self, cause: Cause) -> Self {
         Self(self.0 | 1 << cause as u16)
     }
 
-    fn has(self, cause: Cause) -> bool {
+    pub fn has(self, cause: Cause) -> bool {
         self == self.with(cause)
     }
 }
@@ -163,22 +172,41 @@ impl Wakes {
             .fold(self.causes, |all, (cause, _)| all.with(cause))
     }
 
-    /// A test of whether the changes could help a pod that waits for some causes.
-    pub fn could_help<'a>(&'a self, cluster: &'a Cluster) -> impl Fn(&Pod, Causes) -> bool + 'a {
-        // The first few are looked up once for all pods. Of many, one is soon found to fit.
+    /// The first few are looked up once for all pods. Of many, one is soon found to fit.
+    fn roomier_hosts<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+    ) -> impl Fn(&dyn Fn(&Host) -> bool) -> bool + 'a {
         let host = |name: &Text| Some(cluster.host(cluster.find(name)?));
         let mut others = self.roomier_nodes.iter();
         let first: SmallVec<[_; 4]> = others.by_ref().take(4).filter_map(host).collect();
+        move |test| first.iter().copied().chain(others.clone().filter_map(host)).any(test)
+    }
+
+    /// A test of whether the room could be enough for some pod of a class.
+    pub fn could_fit_class<'a>(&'a self, cluster: &'a Cluster) -> impl Fn(&Class) -> bool + 'a {
+        let is_any_host = self.roomier_hosts(cluster);
+        move |Class { priority, least }| {
+            least.is_empty()
+                || is_any_host(&|host| {
+                    host.could_have_room_for(
+                        least.iter().map(|(it, amount)| (it, *amount)),
+                        *priority,
+                    )
+                })
+        }
+    }
+
+    /// A test of whether the changes could help a pod that waits for some causes.
+    pub fn could_help<'a>(&'a self, cluster: &'a Cluster) -> impl Fn(&Pod, Causes) -> bool + 'a {
+        let (host, is_any_host) =
+            (|name: &Text| Some(cluster.host(cluster.find(name)?)), self.roomier_hosts(cluster));
         move |pod, waits_for| {
             // A nominee must also learn that its room has gone to another, or its node has changed.
             self.causes.overlaps(waits_for)
                 || pod.nominated_node.as_ref().is_some_and(|node| self.roomier_nodes.contains(node))
                 || (waits_for.has(Cause::Room)
-                    && first
-                        .iter()
-                        .copied()
-                        .chain(others.clone().filter_map(host))
-                        .any(|host| could_fit(cluster, pod, host)))
+                    && is_any_host(&|host| could_fit(cluster, pod, host)))
                 || (waits_for.has(Cause::NodeLabels)
                     // Rules about other pods depend even on nodes that the pod cannot go to.
                     && self.relabelled_nodes.iter().any(|name| {
@@ -200,7 +228,8 @@ fn could_fit(cluster: &Cluster, pod: &Pod, host: &Host) -> bool {
         |other: &Pod| other.footprint.priority < priority && !cluster.is_being_preempted(other);
     let is_in_the_way =
         |other: &Arc<Pod>| pod.footprint.clashes_on_ports_with(other) && !is_evictable(other);
-    host.could_have_room_for(pod, priority)
+    host.could_have_room_for(pod.footprint.requests.iter(), priority)
+        && pod.constraints.admits(&host.node)
         && host.has_room_for(pod, is_evictable)
         && (pod.footprint.host_ports.is_empty() || !host.pods.iter().any(is_in_the_way))
 }

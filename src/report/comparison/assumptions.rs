@@ -23,12 +23,7 @@ pub fn notes(
     if measures.unplaced > 0 {
         let example = log.stranded.as_ref().map(|(task, why)| {
             let task = &trace.tasks[*task as usize];
-            format!(
-                "; for {}/{}, {}",
-                trace.pod_of(task).namespace,
-                task.name,
-                why.trim_end_matches('.')
-            )
+            format!("; for {}/{}, {}", trace.pod_of(task).namespace, task.name, why)
         });
         notes.push(format!(
             "{} never started under lsmos{}",

@@ -44,11 +44,14 @@ impl<'a> Comparison<'a> {
         let others =
             self.runs[1..].iter().filter(|run| run.policy != Run::AS_RECORDED && truth > 0.0);
         let nearest = others.min_by(|a, b| gap(a).total_cmp(&gap(b)))?;
+        let fit = match percentage(gap(&nearest) / truth).as_str() {
+            "0%" => "matches that".into(),
+            gap => format!("is {gap} from that, and a smaller saving proves little"),
+        };
         Some(format!(
-            "The recorded nodes cost {}. The nearest replay, {}, is {} from that, and a smaller saving proves little.",
+            "The recorded nodes cost {}. The nearest replay, {}, {fit}.",
             number(truth),
-            nearest.policy,
-            percentage(gap(&nearest) / truth)
+            nearest.policy
         ))
     }
 

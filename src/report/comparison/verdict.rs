@@ -25,13 +25,17 @@ impl<'a> Verdict<'a> {
         let Some(Run { policy, measures: theirs, .. }) = rival else {
             return Self { rival, saving: None, headline: "No other policy was compared".into() };
         };
+        if ours.unplaced == ours.pods && ours.pods > 0 {
+            return Self {
+                rival,
+                saving: None,
+                headline: "Nothing to compare: no pod fits on these nodes".into(),
+            };
+        }
         let is_billed_by = |billing| {
             runs.iter().flat_map(|run| &run.log.nodes).any(|it| it.kit.rate.billing == billing)
         };
         let futile = match (scenario.site.can_scale(), is_billed_by(Billing::Use)) {
-            _ if ours.unplaced == ours.pods && ours.pods > 0 => {
-                Some("Nothing to compare: no pod fits on these nodes")
-            }
             (false, false) => {
                 Some("Nothing to save: a fixed set of nodes costs the same whatever runs on it")
             }

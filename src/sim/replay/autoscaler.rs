@@ -4,6 +4,7 @@
 //! when that node is ready. So every rule sees the pods that are about to run, and no node is
 //! bought twice.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -90,21 +91,23 @@ impl Replay<'_> {
     }
 
     fn cheapest_pool_for(&mut self, pod: &Pod) -> Option<usize> {
+        let pools = self.autoscaler.cheapest_first.clone();
+        pools.into_iter().find(|&pool| self.objection(pool, pod).is_none())
+    }
+
+    /// Why the pool cannot add a node for the pod, if it cannot.
+    pub(super) fn objection(&mut self, index: usize, pod: &Pod) -> Option<Cow<'static, str>> {
+        let (pool, kit) = (&self.scenario.site.pools[index], &self.autoscaler.kits[index]);
+        if self.autoscaler.sizes[index] >= pool.max {
+            return Some("it is at its max".into());
+        }
+        if pod.footprint.requests.iter().any(|(resource, amount)| amount > kit.room(resource)) {
+            return Some("its nodes lack something that the pod requests".into());
+        }
         let name = self.autoscaler.next_name();
-        let Autoscaler { sizes, kits, cheapest_first, .. } = &self.autoscaler;
-        cheapest_first.iter().copied().find(|&index| {
-            let pool = &self.scenario.site.pools[index];
-            let has_room = || {
-                pod.footprint
-                    .requests
-                    .iter()
-                    .all(|(resource, amount)| amount <= kits[index].room(resource))
-            };
-            sizes[index] < pool.max && has_room() && {
-                let node = cards::with_all_free(pool.node(name.clone()));
-                self.engine.would_fit(pod, node, overhead_pod(&name, &pool.overhead))
-            }
-        })
+        let (node, resident) =
+            (cards::with_all_free(pool.node(name.clone())), overhead_pod(&name, &pool.overhead));
+        self.engine.objection(pod, node, resident).map(Cow::from)
     }
 
     pub(super) fn add_to_pool(&mut self, pool: usize, boot_time: Millis) {

@@ -75,7 +75,9 @@ pub fn replay(scenario: &Scenario, contender: &Contender, progress: &dyn Fn(usiz
     loop {
         replay.handle_events(|event| event < Event::Review(0));
         while let Some((_, task)) = arrivals.next_if(|&(arrival, _)| arrival <= replay.now) {
-            replay.arrive(task);
+            if !trace.tasks[task as usize].follows {
+                replay.arrive(task);
+            }
             if (task as usize + 1).is_multiple_of(PROGRESS_STEP) {
                 progress(PROGRESS_STEP);
             }

@@ -104,6 +104,9 @@ impl Replay<'_> {
         // An evicted pod leaves its event behind.
         if self.states[task as usize] == (State::Placed { stint }) {
             self.withdraw(task);
+            if self.scenario.trace.tasks.get(task as usize + 1).is_some_and(|next| next.follows) {
+                self.arrive(task + 1);
+            }
         }
     }
 
@@ -157,11 +160,16 @@ impl Replay<'_> {
         }
     }
 
-    pub(super) fn why_pending(&self, task: u32) -> Option<String> {
-        let pods = self.engine.why_pending(&uid_of(task))?;
-        Some(match self.scenario.site.can_scale() {
-            true => format!("no pool can add a node that would take it, and {pods}"),
-            false => pods,
-        })
+    pub(super) fn why_pending(&mut self, task: u32) -> Option<String> {
+        const MOST_POOLS: usize = 3;
+        let (pod, pools) = (self.pod(task), self.scenario.site.pools.iter().enumerate());
+        let mut reasons = vec![self.engine.why_pending(&pod.uid)?.trim_end_matches('.').to_owned()];
+        for (index, pool) in pools.filter(|(_, pool)| pool.min < pool.max).take(MOST_POOLS) {
+            reasons.extend(
+                self.objection(index, &pod)
+                    .map(|why| format!("pool {} adds none: {why}", pool.name)),
+            );
+        }
+        Some(reasons.join("; "))
     }
 }

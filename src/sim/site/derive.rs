@@ -4,7 +4,7 @@ use compact_str::format_compact;
 use foldhash::{HashMap, HashSet};
 
 use super::{DEFAULT_BOOT_TIME, DEFAULT_IDLE_TIMEOUT, Given, MOST_NODES, Pool, Site};
-use crate::model::{Billing, GIB, Label, Node, PriceRule, Rate, Text, cloud};
+use crate::model::{Billing, GIB, Label, Node, PriceRule, Rate, Requirement, Test, Text, cloud};
 use crate::sim::measures::extremes;
 use crate::sim::time::Millis;
 use crate::sim::trace::Shape;
@@ -17,7 +17,23 @@ pub fn fleet(history: &[NodeLife], shapes: &[Shape], prices: &[PriceRule]) -> Si
     let keys = telling_keys(shapes);
     let (mut types, mut by_traits) = (Vec::<Vec<&NodeLife>>::new(), HashMap::default());
     let mut given = Vec::new();
+    let named = named_nodes(shapes);
     for life in history {
+        // No autoscaler can add a node that costs nothing, or the very node that a pod asks for.
+        let node = &life.node;
+        let is_named = [Some(&*node.name), node.labels.get(cloud::HOST_KEY)]
+            .into_iter()
+            .flatten()
+            .any(|it| named.contains(it));
+        if is_named || Rate::of(node, prices).billing == Billing::Prepaid {
+            given.push(Given {
+                node: node.clone(),
+                overhead: life.overhead.clone(),
+                pool: None,
+                life: life.life.clone(),
+            });
+            continue;
+        }
         let pool = *by_traits.entry(traits(&life.node, &keys, prices)).or_insert(types.len());
         types.resize_with(types.len().max(pool + 1), Vec::new);
         types[pool].push(life);
@@ -33,15 +49,12 @@ pub fn fleet(history: &[NodeLife], shapes: &[Shape], prices: &[PriceRule]) -> Si
         lives.sort_by_key(|it| it.overhead.cpu);
         let typical = lives[lives.len() / 2];
         let (min, most) = extremes(lives.iter().map(|it| it.life.clone()), 0..Millis::MAX);
-        // Nobody can add a node that costs nothing.
-        let can_grow =
-            has_autoscaler && Rate::of(&typical.node, prices).billing != Billing::Prepaid;
         let name = pool_name(&typical.node);
         let uses = *names.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1);
         Pool {
             name: if uses == 1 { name } else { format_compact!("{name}-{uses}") },
             min,
-            max: if can_grow { MOST_NODES } else { most },
+            max: if has_autoscaler { MOST_NODES } else { most },
             boot_time: boot_time(lives.iter().copied())
                 .or(usual_boot_time)
                 .unwrap_or(DEFAULT_BOOT_TIME),
@@ -61,6 +74,29 @@ pub fn fleet(history: &[NodeLife], shapes: &[Shape], prices: &[PriceRule]) -> Si
         idle_timeout: DEFAULT_IDLE_TIMEOUT,
         scale_down_below: Some(SCALE_DOWN_BELOW),
     }
+}
+
+/// The names and host names by which pods ask for one node.
+fn named_nodes(shapes: &[Shape]) -> HashSet<&str> {
+    let mut names = HashSet::default();
+    for constraints in shapes.iter().map(|shape| &shape.pod.constraints) {
+        names.extend(
+            constraints
+                .required_terms
+                .iter()
+                .flatten()
+                .flat_map(|term| &term.named)
+                .map(Text::as_str),
+        );
+        for Requirement { key, test } in
+            constraints.node_selectors().flat_map(|selector| &selector.0)
+        {
+            if let (cloud::HOST_KEY, Test::In(values)) = (key.as_str(), test) {
+                names.extend(values.iter().map(Text::as_str));
+            }
+        }
+    }
+    names
 }
 
 /// The labels that some pod's rules, or ours, look at. Many others differ from node to node.

@@ -1,5 +1,6 @@
 //! The nodes of a replay: those that are simply there, and the pools that an autoscaler sizes.
 
+mod assumed;
 mod derive;
 mod dump;
 mod fleet;
@@ -18,7 +19,7 @@ use super::time::{MINUTE, Millis};
 use super::trace::{self, Trace};
 use crate::k8s::Snapshot;
 use crate::k8s::files::{Manifests, read_manifests};
-use crate::model::{GIB, Node, PriceRule, PriceTerms, Resource, Resources, Text, cloud};
+use crate::model::{Node, PriceRule, Resources, Text, cloud};
 
 /// In one pool at one time, and in all pools at the start.
 pub const MOST_NODES: usize = 200_000;
@@ -149,41 +150,6 @@ impl Site {
                 trace.overheads.take_nodes(&mut trace.surroundings),
             );
         }
-        let least = [
-            (Resource::Cpu, 32_000),
-            (Resource::Memory, 128 << 30),
-            (Resource::Pods, DEFAULT_PODS_EACH),
-        ];
-        let mut size = Resources::from_iter(least);
-        for (resource, amount) in
-            trace.shapes.iter().flat_map(|shape| shape.pod.footprint.requests.iter())
-        {
-            // A fraction of a GPU needs a whole card.
-            let amount =
-                if resource.name() == trace::GPU_SHARES { amount.max(1000) } else { amount };
-            size.raise(resource, amount);
-        }
-        let source = format!(
-            "an assumed pool of nodes with {} CPUs and {:.0} GiB, at 1 an hour (see --cluster)",
-            size.cpu as f64 / 1000.0,
-            size.memory as f64 / GIB
-        );
-        let template = Node {
-            name: "template".into(),
-            labels: [(cloud::HOST_KEY, "")].into_iter().collect(),
-            allocatable: size,
-            price: PriceTerms { hourly: Some(1.0), ..PriceTerms::default() },
-            ..Node::default()
-        };
-        let (boot_time, overhead) = (DEFAULT_BOOT_TIME, Resources::default());
-        let pool = Pool {
-            name: "on-demand".into(),
-            min: 0,
-            max: MOST_NODES,
-            boot_time,
-            template,
-            overhead,
-        };
-        Self { pools: vec![pool], ..Self::fixed(source, Vec::new()) }
+        assumed::site(&trace.shapes)
     }
 }

@@ -141,12 +141,19 @@ impl<'a> Table<'a> {
                 may_group_by_points: layout.separator == Some(b';'),
             },
         );
-        let mut offer = |row: &Row| match layout.holds_data(row) {
-            true => layout
-                .check_width(row)
-                .and_then(|()| visit(row))
-                .with_context(|| format!("line {}", row.line)),
-            false => Ok(()),
+        // A row of totals is held back, and is a row like any other if it was not the last.
+        let mut total = None;
+        let mut offer = |row: &Row| {
+            if !layout.holds_data(row) {
+                return Ok(());
+            }
+            let earlier = std::mem::replace(&mut total, row.is_total().then(|| row.clone()));
+            earlier.iter().chain(total.is_none().then_some(row)).try_for_each(|row| {
+                layout
+                    .check_width(row)
+                    .and_then(|()| visit(row))
+                    .with_context(|| format!("line {}", row.line))
+            })
         };
         // It ends the last line, and reads as an empty one unless an open quote swallows it.
         let coda = [ending, b'\x0c'];
@@ -206,9 +213,7 @@ impl Layout {
         let is_header = cells.clone().eq(self.header.iter().map(String::as_bytes))
             || row.line == self.first_line;
         let is_comment = first.starts_with(b"#") && cells.clone().skip(1).all(<[u8]>::is_empty);
-        // Kubernetes names have no capitals.
-        let is_total = matches!(first, b"Total" | b"TOTAL" | b"Grand Total" | b"Sum" | b"SUM");
-        !is_header && !is_comment && !is_total && cells.any(|cell| !cell.is_empty())
+        !is_header && !is_comment && cells.any(|cell| !cell.is_empty())
     }
 
     fn check_width(&self, row: &Row) -> Result<()> {
@@ -221,6 +226,7 @@ impl Layout {
     }
 }
 
+#[derive(Clone)]
 pub struct Row {
     cells: ByteRecord,
     pub line: u64,
@@ -229,6 +235,10 @@ pub struct Row {
 }
 
 impl Row {
+    fn is_total(&self) -> bool {
+        matches!(self.cells[0].trim_ascii(), b"Total" | b"TOTAL" | b"Grand Total" | b"Sum" | b"SUM")
+    }
+
     pub fn width(&self) -> usize {
         self.cells.len()
     }

@@ -9,7 +9,7 @@ use crate::engine::costed_time;
 use crate::k8s::files::{Input, Maker, Workload, read_manifests};
 use crate::model::{Lifetime, OwnerKind};
 use crate::sim::site::Overheads;
-use crate::sim::time::{self, Calendar, Millis};
+use crate::sim::time::{self, Calendar};
 
 pub fn read(inputs: impl IntoIterator<Item = Input>, trace: &mut Builder) -> Result<()> {
     let manifests = read_manifests(inputs)?;
@@ -62,12 +62,9 @@ fn add(workload: &Workload, zero: Option<Timestamp>, trace: &mut Builder) -> Res
             Life::Runs(time::from_duration(costed_time(lifetime))?)
         }
     };
-    let wave: Millis = match life {
-        Life::Runs(..=0) => return trace.skip("its run time is 0"),
-        Life::Until(end) if end <= arrival => return trace.skip("its run time is 0"),
-        Life::Runs(run_time) => run_time,
-        _ => 0,
-    };
+    if life.end(arrival).is_some_and(|end| end <= arrival) {
+        return trace.skip("its run time is 0");
+    }
     let (count, at_once) = match workload.maker {
         Maker::Replicas(count) => (count, count),
         Maker::Job { parallelism: 0, .. } => (0, 1),
@@ -75,18 +72,19 @@ fn add(workload: &Workload, zero: Option<Timestamp>, trace: &mut Builder) -> Res
         _ => (1, 1),
     };
     trace.expect(count as usize)?;
-    for nth in 0..count {
+    for nth in (0..at_once.min(count)).flat_map(|first| (first..count).step_by(at_once as usize)) {
         let name = match workload.maker {
             Maker::Pod => workload.name.clone(),
             _ => format_compact!("{}-{nth}", workload.name),
         };
-        let arrival = time::from_seconds(
-            time::seconds(arrival) + f64::from(nth / at_once) * time::seconds(wave),
-        )?;
         // In a dump, the node is only what the scheduler of the day chose.
         let node = workload.node.clone().filter(|_| !workload.is_stored);
         let origin = node.map(|node| Box::new(Origin { node, started: arrival, is_given: true }));
-        trace.add(Task { origin, ..Task::new(name, shape, arrival, life) })?;
+        trace.add(Task {
+            origin,
+            follows: nth >= at_once && matches!(life, Life::Runs(_)),
+            ..Task::new(name, shape, arrival, life)
+        })?;
     }
     Ok(())
 }

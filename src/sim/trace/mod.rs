@@ -62,12 +62,14 @@ pub struct Task {
     pub shape: u32,
     pub arrival: Millis,
     pub life: Life,
+    /// It arrives only when the task before it has run its time.
+    pub follows: bool,
     pub origin: Option<Box<Origin>>,
 }
 
 impl Task {
     pub fn new(name: impl Into<Text>, shape: u32, arrival: Millis, life: Life) -> Self {
-        Self { name: name.into(), shape, arrival, life, origin: None }
+        Self { name: name.into(), shape, arrival, life, follows: false, origin: None }
     }
 }
 

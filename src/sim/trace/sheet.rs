@@ -14,17 +14,9 @@ const MIB: f64 = GIB / 1024.0;
 // Each column's plain names, the proper one first.
 const NAME: &[&str] = &["name", "pod", "podname", "job", "jobname"];
 const NAMESPACE: &[&str] = &["namespace"];
-const SUBMITTED: &[&str] = &[
-    "submitted",
-    "submit",
-    "submittime",
-    "submittedat",
-    "created",
-    "createdat",
-    "start",
-    "starttime",
-    "arrival",
-];
+const SUBMITTED: &[&str] =
+    &["submitted", "submit", "submittime", "submittedat", "created", "createdat", "arrival"];
+const STARTED: &[&str] = &["started", "start", "starttime", "startedat"];
 const DURATION: &[&str] = &["duration", "durations", "durationseconds", "runtime", "runtimes"];
 const ENDED: &[&str] = &["ended", "end", "endtime", "finished", "finishedat", "deleted"];
 const CPU: &[&str] = &["cpu", "cpus", "cores", "cpucores", "cpurequest", "cpumilli"];
@@ -43,13 +35,15 @@ const COUNT: &[&str] = &["count", "replicas"];
 const PRIORITY: &[&str] = &["priority"];
 const EXPECTED: &[&str] = &["expectedduration"];
 const SELECTOR: &[&str] = &["nodeselector"];
-const ALL: [&[&str]; 12] = [
-    NAME, NAMESPACE, SUBMITTED, DURATION, ENDED, CPU, MEMORY, GPU, COUNT, PRIORITY, EXPECTED,
-    SELECTOR,
+const ALL: [&[&str]; 13] = [
+    NAME, NAMESPACE, SUBMITTED, STARTED, DURATION, ENDED, CPU, MEMORY, GPU, COUNT, PRIORITY,
+    EXPECTED, SELECTOR,
 ];
 
 pub fn is_header(names: &[String]) -> bool {
-    has(names, CPU) && has(names, SUBMITTED) && (has(names, DURATION) || has(names, ENDED))
+    has(names, CPU)
+        && (has(names, SUBMITTED) || has(names, STARTED))
+        && (has(names, DURATION) || has(names, ENDED))
 }
 
 pub fn known_columns(names: &[String]) -> usize {
@@ -64,6 +58,7 @@ struct Columns {
     name: Option<Column>,
     namespace: Option<Column>,
     submitted: Column,
+    started: Option<Column>,
     duration: Option<Column>,
     ended: Option<Column>,
     cpu: Column,
@@ -87,12 +82,17 @@ impl Columns {
             duration.is_some() || ended.is_some(),
             "expected a column named duration, or one named ended"
         );
+        let (submitted, started) = match (table.optional(SUBMITTED)?, table.optional(STARTED)?) {
+            (None, Some(started)) => (started, None),
+            (_, started) => (table.column(SUBMITTED)?, started),
+        };
         let is_known =
             |name: &str| name.is_empty() || ALL.iter().any(|known| known.contains(&name));
         Ok(Self {
             name: table.optional(NAME)?,
             namespace: table.optional(NAMESPACE)?,
-            submitted: table.column(SUBMITTED)?,
+            submitted,
+            started,
             gpu: table.optional(GPU)?,
             count: table.optional(COUNT)?,
             priority: table.optional(PRIORITY)?,
@@ -122,6 +122,8 @@ struct Entry {
     shape: u32,
     count: u32,
     submitted: Moment,
+    /// `None` if it never did.
+    started: Option<Moment>,
     duration: Option<Millis>,
     ended: Option<Moment>,
     line: u64,
@@ -140,6 +142,7 @@ pub fn read(files: Vec<Opened>, trace: &mut Builder) -> Result<()> {
             let entry = read_entry(columns, row, entries.len() + 1, trace)?;
             [entry.submitted]
                 .into_iter()
+                .chain(entry.started)
                 .chain(entry.ended)
                 .try_for_each(|it| order.see(it, row.line))?;
             pods += entry.count as usize;
@@ -164,14 +167,17 @@ fn spell_out(
     trace: &mut Builder,
 ) -> Result<()> {
     let time_of = order.settle()?;
-    for Entry { name, shape, count, submitted, duration, ended, line } in entries {
+    for Entry { name, shape, count, submitted, started, duration, ended, line } in entries {
         let arrival = time_of(submitted);
-        let elapsed = ended.map(|ended| time_of(ended) - arrival).filter(|_| duration.is_none());
+        let elapsed = ended
+            .map(|ended| time_of(ended) - started.map_or(arrival, &time_of))
+            .filter(|_| duration.is_none());
         ensure!(
             elapsed.is_none_or(|it| it >= 0),
-            "line {line}: expected it to end after it is submitted"
+            "line {line}: expected it to end after it starts"
         );
         let life = match duration.or(elapsed) {
+            _ if started.is_none() && duration.is_none() => Err("it never ran"),
             Some(0) => Err("its run time is 0"),
             Some(..0) => Err("its run time is unknown"),
             _ if count == 0 => Err("its count is 0"),
@@ -208,8 +214,13 @@ fn read_entry(columns: &Columns, row: &Row, number: usize, trace: &mut Builder) 
         node_labels: row.parse(&columns.selector, selector)?.unwrap_or_default(),
     })?;
     let submitted = row.require(&columns.submitted, Moment::parse)?;
+    let started = if columns.started.is_some() {
+        row.parse(&columns.started, Moment::parse)?
+    } else {
+        Some(submitted)
+    };
     let count = row.parse(&columns.count, count)?.unwrap_or(1);
-    Ok(Entry { name, shape, count, submitted, duration, ended, line: row.line })
+    Ok(Entry { name, shape, count, submitted, started, duration, ended, line: row.line })
 }
 
 fn count(text: &str) -> Result<u32> {
