@@ -337,3 +337,17 @@ fn room_that_turns_out_to_be_no_use_costs_one_attempt_for_each_workload() {
     assert_eq!(bench.attempts(0).len(), 6);
     assert_eq!(bench.after(60, Change::PodGone("y".into())), ["0>", "1>"]);
 }
+
+#[test]
+fn room_that_came_free_under_other_labels_is_not_missed() {
+    let labelled =
+        |value: &str| Node { labels: [("pool", value)].into_iter().collect(), ..node("a", 1) };
+    let mut picky = pod("picky", 1);
+    constraints(&mut picky).node_selector =
+        LabelSelector([Requirement::equals("pool", "x")].into());
+    let mut bench = Bench::new(&[labelled("x")], &[placed("old", 1, "a"), picky]);
+    assert_eq!(bench.attempts(0), ["picky>"]);
+    assert_eq!(bench.after(1, Change::Node(labelled("y"))), NONE);
+    assert_eq!(bench.after(2, Change::PodGone("old".into())), NONE);
+    assert_eq!(bench.after(3, Change::Node(labelled("x"))), ["picky>a"]);
+}

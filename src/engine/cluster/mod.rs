@@ -3,6 +3,7 @@
 //! Invariant: every column and index can be derived from the nodes and pods. Each is written in
 //! one place, for arrivals and departures alike, so none can drift.
 
+mod amounts;
 mod block;
 mod facts;
 mod hazards;
@@ -17,9 +18,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+pub use amounts::Amounts;
 pub use block::{
-    Amounts, BLOCK, Block, CORES_PER_MILLICORE, Column, GIB_PER_BYTE, Gauge, PRESSURE_DOUBLINGS,
-    Stock,
+    BLOCK, Block, CORES_PER_MILLICORE, Column, GIB_PER_BYTE, Gauge, PRESSURE_DOUBLINGS, Stock,
 };
 pub use host::{Host, UNKNOWN_JOB, unix_time};
 pub use index::{Index, Members};

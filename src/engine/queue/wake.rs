@@ -136,6 +136,8 @@ impl Wakes {
 
     pub fn add_labels(&mut self, node: &Text) {
         self.relabelled_nodes.insert(node.clone());
+        // Its room is new to the pods that it did not admit when that came free.
+        self.add_room(node);
     }
 
     pub fn add_peer(&mut self, pod: &Arc<Pod>) {

@@ -2,88 +2,21 @@
 //! titles, comments and empty rows.
 
 mod dates;
+mod layout;
 mod numbers;
+mod row;
 
 use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use csv::{ByteRecord, ReaderBuilder, Terminator};
+use csv::{ReaderBuilder, Terminator};
 
 pub use dates::{DateOrder, Moment};
-pub use numbers::number;
+pub use layout::{Layout, SEPARATORS, cells, is_aside, lines, plain_name};
+pub use numbers::{amount, number, seconds, whole};
+pub use row::{Column, Row};
 
-use super::time::{self, Millis};
 use crate::k8s::files::Input;
-
-/// In the order in which to try them. `None` is any run of spaces.
-pub const SEPARATORS: [Option<u8>; 5] = [Some(b'\t'), Some(b';'), Some(b','), Some(b'|'), None];
-
-#[derive(Default)]
-pub struct Layout {
-    separator: Option<u8>,
-    header: Vec<String>,
-    /// The header's line, or that of the first row if there is none.
-    first_line: u64,
-}
-
-impl Layout {
-    pub fn with_header(separator: Option<u8>, first_line: u64, header: Vec<String>) -> Self {
-        Self { separator, header, first_line }
-    }
-
-    pub fn bare(separator: Option<u8>, first_line: u64) -> Self {
-        Self::with_header(separator, first_line, Vec::new())
-    }
-}
-
-pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.split(char::from(line_end(text.as_bytes())))
-}
-
-/// Excel for the Mac can still end its lines with a carriage return alone.
-fn line_end(text: &[u8]) -> u8 {
-    if text.contains(&b'\n') { b'\n' } else { b'\r' }
-}
-
-/// Whether a line is empty, or a comment of the kind that logs start with.
-pub fn is_aside(line: &str) -> bool {
-    let line = line.trim().trim_start_matches('"');
-    line.starts_with("; ")
-        || line.starts_with('#') && !line.contains(',')
-        || !line.contains(char::is_alphanumeric)
-}
-
-pub fn cells(line: &str, separator: Option<u8>) -> Vec<String> {
-    let Some(separator) = separator else {
-        return line.split_whitespace().map(String::from).collect();
-    };
-    let mut reader =
-        ReaderBuilder::new().has_headers(false).delimiter(separator).from_reader(line.as_bytes());
-    let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
-    record.iter().map(|cell| cell.trim().into()).collect()
-}
-
-/// `Run time (s)` is `runtimes`.
-pub fn plain_name(heading: &str) -> String {
-    heading.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-#[derive(Clone)]
-pub struct Column {
-    pub index: usize,
-    heading: String,
-}
-
-impl Column {
-    /// Formats number their fields from 1.
-    pub fn numbered(number: usize, name: &str) -> Self {
-        Self { index: number - 1, heading: format!("field {number} ({name})") }
-    }
-
-    pub fn plain_name(&self) -> String {
-        plain_name(&self.heading)
-    }
-}
 
 pub struct Table<'a> {
     input: &'a mut Input,
@@ -133,14 +66,7 @@ impl<'a> Table<'a> {
 
     pub fn each_row(self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
         let Self { input, layout } = self;
-        let (ending, mut row) = (
-            line_end(input.head()),
-            Row {
-                cells: ByteRecord::new(),
-                line: 0,
-                may_group_by_points: layout.separator == Some(b';'),
-            },
-        );
+        let (ending, mut row) = (layout::line_end(input.head()), Row::new(layout.separator));
         // A row of totals is held back, and is a row like any other if it was not the last.
         let mut total = None;
         let mut offer = |row: &Row| {
@@ -195,106 +121,4 @@ impl<'a> Table<'a> {
         }
         Ok(())
     }
-}
-
-impl Layout {
-    fn holds_data(&self, row: &Row) -> bool {
-        let mut cells = row.cells.iter().map(<[u8]>::trim_ascii);
-        let Some(first) = cells.clone().next() else { return false };
-        if self.header.is_empty() {
-            // Where `;` also separates, a comment's first cell is empty.
-            let is_comment = matches!(first.first(), Some(b';' | b'#'))
-                || first.is_empty()
-                    && self.separator == Some(b';')
-                    && row.cells.iter().nth(2).is_none_or(|it| it.trim_ascii().is_empty());
-            return !is_comment && cells.any(|cell| !cell.is_empty());
-        }
-        // Exports that were joined repeat their header.
-        let is_header = cells.clone().eq(self.header.iter().map(String::as_bytes))
-            || row.line == self.first_line;
-        let is_comment = first.starts_with(b"#") && cells.clone().skip(1).all(<[u8]>::is_empty);
-        !is_header && !is_comment && cells.any(|cell| !cell.is_empty())
-    }
-
-    fn check_width(&self, row: &Row) -> Result<()> {
-        let (width, filled) = (self.header.len(), row.filled());
-        ensure!(
-            width == 0 || filled <= width || self.separator.is_none(),
-            "expected {width} cells like the header, not {filled}; put a cell that holds the separator in quotes"
-        );
-        Ok(())
-    }
-}
-
-#[derive(Clone)]
-pub struct Row {
-    cells: ByteRecord,
-    pub line: u64,
-    /// Where a spreadsheet separates by semicolons, it marks thousands with a point.
-    may_group_by_points: bool,
-}
-
-impl Row {
-    fn is_total(&self) -> bool {
-        matches!(self.cells[0].trim_ascii(), b"Total" | b"TOTAL" | b"Grand Total" | b"Sum" | b"SUM")
-    }
-
-    pub fn width(&self) -> usize {
-        self.cells.len()
-    }
-
-    /// The width, less the empty cells at the end.
-    pub fn filled(&self) -> usize {
-        let empty = self.cells.iter().rev().take_while(|cell| cell.trim_ascii().is_empty());
-        self.width() - empty.count()
-    }
-
-    pub fn expect_width(&self, least: usize) -> Result<()> {
-        ensure!(self.width() >= least, "expected at least {least} fields, not {}", self.width());
-        Ok(())
-    }
-
-    /// `None` if there is no such column, or the cell is empty.
-    pub fn parse<'r, 'c, T>(
-        &'r self,
-        column: impl Into<Option<&'c Column>>,
-        parse: impl FnOnce(&'r str) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let Some(column) = column.into() else { return Ok(None) };
-        let cell = str::from_utf8(self.cells.get(column.index).unwrap_or_default());
-        let parsed = match cell.map(str::trim) {
-            Ok("" | "NULL" | "null" | "\\N" | "NA" | "N/A" | "n/a") => Ok(None),
-            Ok(text) if self.may_group_by_points => {
-                numbers::ensure_clear(text, '.').and_then(|()| parse(text)).map(Some)
-            }
-            Ok(text) => parse(text).map(Some),
-            Err(_) => Err(anyhow!("expected text in UTF-8")),
-        };
-        parsed.with_context(|| column.heading.clone())
-    }
-
-    pub fn require<'r, T>(
-        &'r self,
-        column: &Column,
-        parse: impl FnOnce(&'r str) -> Result<T>,
-    ) -> Result<T> {
-        self.parse(column, parse)?.ok_or_else(|| anyhow!("{}: expected a value", column.heading))
-    }
-}
-
-/// A number that is not negative.
-pub fn amount(text: &str) -> Result<f64> {
-    let number = number(text)?;
-    ensure!(number >= 0.0, "expected 0 or more, not {text}");
-    Ok(number)
-}
-
-pub fn whole(text: &str) -> Result<i32> {
-    let number = number(text)?;
-    ensure!(number == f64::from(number as i32), "expected a whole number, not {text}");
-    Ok(number as i32)
-}
-
-pub fn seconds(text: &str) -> Result<Millis> {
-    time::from_seconds(number(text)?)
 }

@@ -2,6 +2,8 @@
 
 use anyhow::{Result, anyhow, ensure};
 
+use crate::sim::time::{self, Millis};
+
 pub fn number(text: &str) -> Result<f64> {
     let plain = match text.parse::<f64>() {
         Ok(number) => Some(number),
@@ -10,6 +12,23 @@ pub fn number(text: &str) -> Result<f64> {
     plain
         .filter(|number| number.is_finite())
         .ok_or_else(|| anyhow!("expected a number, not {text:?}"))
+}
+
+/// A number that is not negative.
+pub fn amount(text: &str) -> Result<f64> {
+    let number = number(text)?;
+    ensure!(number >= 0.0, "expected 0 or more, not {text}");
+    Ok(number)
+}
+
+pub fn whole(text: &str) -> Result<i32> {
+    let number = number(text)?;
+    ensure!(number == f64::from(number as i32), "expected a whole number, not {text}");
+    Ok(number as i32)
+}
+
+pub fn seconds(text: &str) -> Result<Millis> {
+    time::from_seconds(number(text)?)
 }
 
 /// Refuses a number whose one `mark` could set off either thousands or decimals.

@@ -1,41 +1,20 @@
-//! Google's 2011 cluster trace: its task events, and its machine events.
+//! `task_events`: each try of a task becomes a pod.
 
 use anyhow::{Result, bail};
 use compact_str::format_compact;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::{Builder, Life, Sketch, Task};
-use crate::model::{GIB, Node, Resource, Text, cloud};
+use super::{BYTES, MILLICORES, OPENING, id, time};
 use crate::sim::format::Opened;
-use crate::sim::site::Given;
 use crate::sim::table::{self, Column, Row};
-use crate::sim::time::{self, Calendar, Millis, SECOND};
+use crate::sim::time::{Calendar, Millis};
+use crate::sim::trace::{Builder, Life, Sketch, Task};
 
-/// The trace counts in fractions of its largest machine, which we take to be this large.
-const MILLICORES: f64 = 64_000.0;
-const BYTES: f64 = 256.0 * GIB;
-/// Borg has no such limit.
-const PODS_EACH: i64 = 10_000;
-
-/// Time 0 stands for any time before this, which was 19:00 in New York on 1 May 2011.
-const OPENING: Millis = 600 * SECOND;
+/// 19:00 in New York on 1 May 2011.
 const OPENING_DATE: Timestamp = Timestamp::constant(1_304_290_800, 0);
 /// Tasks of this scheduling class and above are sensitive to latency.
 const SERVICE_CLASS: i32 = 2;
-
-/// `None` for the greatest 64-bit number, which stands for any time after the trace.
-fn time(text: &str) -> Result<Option<Millis>> {
-    let micros = table::amount(text)?;
-    (micros < i64::MAX as f64)
-        .then(|| Ok(time::from_seconds(micros / 1e6)?.max(OPENING)))
-        .transpose()
-}
-
-/// A spreadsheet may have added a decimal place.
-fn id(text: &str) -> Result<i64> {
-    Ok(table::amount(text)? as i64)
-}
 
 struct TaskColumns {
     time: Column,
@@ -191,50 +170,4 @@ pub fn read_tasks(files: Vec<Opened>, trace: &mut Builder) -> Result<()> {
     trace.calendar = Some(Calendar::matching(OPENING, OPENING_DATE));
     trace.note("Google's largest machine counts as 64 CPUs and 256 GiB; Borg overcommits, and Kubernetes does not");
     Ok(())
-}
-
-/// Each spell of each machine. One that changes its size leaves, and joins again.
-pub fn read_machines(files: Vec<Opened>) -> Result<Vec<Given>> {
-    let (mut spells, mut present) = (Vec::<Given>::new(), HashMap::<Text, usize>::default());
-    let names = [(1, "time"), (2, "machine ID"), (3, "event type"), (5, "CPUs"), (6, "memory")];
-    let mut read = |[at, machine, event, cpus, memory]: &[Column; 5], row: &Row| {
-        row.expect_width(3)?;
-        let Some(time) = row.require(at, time)? else { return Ok(()) };
-        let name = format_compact!("machine-{}", row.require(machine, id)?);
-        let stays = row.require(event, |text| match table::whole(text)? {
-            event @ 0..=2 => Ok(event != 1),
-            _ => bail!("expected 0 to 2, not {text}"),
-        })?;
-        let size = row
-            .parse(cpus, table::amount)?
-            .zip(row.parse(memory, table::amount)?)
-            .filter(|_| stays);
-        let size = size.map(|(cpus, memory)| {
-            let amounts = [(Resource::Cpu, cpus * MILLICORES), (Resource::Memory, memory * BYTES)];
-            let amounts = amounts.map(|(resource, amount)| (resource, amount.round() as i64));
-            amounts.into_iter().chain([(Resource::Pods, PODS_EACH)]).collect()
-        });
-        if let Some(spell) = present.get(&name).map(|&index| &mut spells[index]) {
-            if stays && size.as_ref().is_none_or(|size| *size == spell.node.allocatable) {
-                return Ok(());
-            }
-            spell.life.end = time;
-            present.remove(&name);
-        }
-        if let Some(allocatable) = size {
-            present.insert(name.clone(), spells.len());
-            let labels = [(cloud::HOST_KEY, name.clone())].into_iter().collect();
-            let mut spell = Given::lasting(Node { name, labels, allocatable, ..Node::default() });
-            spell.life.start = if time == OPENING { Millis::MIN } else { time };
-            spells.push(spell);
-        }
-        Ok(())
-    };
-    for file in files {
-        file.each_row(
-            |_| Ok(names.map(|(number, name)| Column::numbered(number, name))),
-            &mut read,
-        )?;
-    }
-    Ok(spells)
 }
