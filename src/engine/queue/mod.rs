@@ -80,7 +80,7 @@ pub struct Queue {
     /// Sets of alike pods that a change could help, in the turn of their first. They stay parked
     /// until then, since another pod will often have taken the room.
     prospects: BTreeMap<Rank, Prospect>,
-    /// The changes since there was last no prospect and no scout.
+    /// The changes since there was last no sweep, prospect or scout.
     changes: Wakes,
     scouts: usize,
     /// Nobody reads why a pod is parked, so it need not be tried only to find out.

@@ -159,16 +159,23 @@ impl Parking {
         prospects.into_iter().map(|(_, prospect)| prospect).collect()
     }
 
-    pub fn start_sweep(&mut self, changes: &Wakes, cluster: &Cluster) {
+    pub fn start_sweep(&mut self, wakes: &Wakes, cluster: &Cluster) {
         self.sweeps += 1;
-        self.sizes.start_sweep(changes.could_fit_class(cluster));
+        self.sizes.start_sweep(wakes.could_fit_class(cluster));
     }
 
-    /// The next group that the room could help.
-    pub fn sweep(&mut self, changes: &Wakes, cluster: &Cluster) -> Option<Prospect> {
-        if !self.sizes.is_sweeping() {
-            return None;
-        }
+    pub fn sweep_priority(&self) -> Option<i32> {
+        self.sizes.priority()
+    }
+
+    /// The next group of at least this priority that the room could help.
+    pub fn sweep(
+        &mut self,
+        least_priority: i32,
+        changes: &Wakes,
+        cluster: &Cluster,
+    ) -> Option<Prospect> {
+        self.sweep_priority().filter(|&priority| priority >= least_priority)?;
         let (could_help, groups, sweep) = (changes.could_help(cluster), &self.groups, self.sweeps);
         let is_wanted = |pod: &Arc<Pod>| {
             let waits = || {
@@ -179,7 +186,7 @@ impl Parking {
             // Most fail on room alone, which needs no look at the group.
             could_help(pod, Causes::of(Cause::Room)) && waits()
         };
-        let pod = self.sizes.sweep(changes.could_fit_class(cluster), is_wanted)?;
+        let pod = self.sizes.sweep(least_priority, changes.could_fit_class(cluster), is_wanted)?;
         self.prospect_like(&pod)
     }
 

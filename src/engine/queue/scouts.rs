@@ -4,6 +4,8 @@
 //! if the change still could, its first pod is tried as a scout. The next follows only if that one
 //! finds a place.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 
 use super::parking::Prospect;
@@ -14,17 +16,16 @@ use crate::model::Uid;
 impl Queue {
     /// Makes a prospect of each set of alike pods that the changes could help.
     pub fn wake(&mut self, wakes: Wakes, cluster: &Cluster, now: Timestamp) {
-        let (prospects, has_room) =
-            (self.parking.prospects(&wakes, cluster), wakes.kinds().has(Cause::Room));
-        match self.scouts + self.prospects.len() {
-            0 => self.changes = wakes,
-            _ => self.changes.extend(wakes),
+        let is_idle =
+            self.scouts + self.prospects.len() == 0 && self.parking.sweep_priority().is_none();
+        self.parking
+            .prospects(&wakes, cluster)
+            .into_iter()
+            .for_each(|it| self.add_prospect(it, now));
+        if wakes.kinds().has(Cause::Room) {
+            self.parking.start_sweep(&wakes, cluster);
         }
-        prospects.into_iter().for_each(|prospect| self.add_prospect(prospect, now));
-        if has_room {
-            self.parking.start_sweep(&self.changes, cluster);
-            self.sweep_on(cluster, now);
-        }
+        if is_idle { self.changes = wakes } else { self.changes.extend(wakes) }
     }
 
     fn add_prospect(&mut self, prospect: Prospect, now: Timestamp) {
@@ -48,13 +49,20 @@ impl Queue {
     /// The first pod of the first prospect that still holds, unless a ready pod comes before it.
     pub(super) fn next_scout(&mut self, cluster: &Cluster, now: Timestamp) -> Option<Uid> {
         loop {
+            // A sweep waits while pods of higher priority do, since they may well take the room.
+            let [ready, prospect] = [self.ready.keys().next(), self.prospects.keys().next()]
+                .map(|it| it.map(|(Reverse(priority), _)| *priority));
+            let least = ready.max(prospect.map(|priority| priority.saturating_add(1)));
+            self.sweep_on(least.unwrap_or(i32::MIN), cluster, now);
+
             let ready = self.ready.keys().next();
             let first = self
                 .prospects
                 .first_entry()
                 .filter(|it| ready.is_none_or(|ready| it.key() < ready))?;
             let Prospect { pod, is_sure, .. } = first.remove();
-            self.sweep_on(cluster, now);
+            // The next oldest group comes before the rest of this one.
+            self.sweep_on(pod.footprint.priority, cluster, now);
             let holds =
                 |&(_, causes): &(_, _)| is_sure || self.changes.could_help(cluster)(&pod, causes);
             if let Some((uid, _)) = self.parking.call(&pod).filter(holds) {
@@ -63,12 +71,10 @@ impl Queue {
         }
     }
 
-    /// Called whenever a prospect goes, so that a sweep always has one that is ahead of its rest.
-    fn sweep_on(&mut self, cluster: &Cluster, now: Timestamp) {
-        self.parking
-            .sweep(&self.changes, cluster)
-            .into_iter()
-            .for_each(|next| self.add_prospect(next, now));
+    fn sweep_on(&mut self, least_priority: i32, cluster: &Cluster, now: Timestamp) {
+        if let Some(next) = self.parking.sweep(least_priority, &self.changes, cluster) {
+            self.add_prospect(next, now);
+        }
     }
 
     /// The pod has made room for itself, with victims or a new node. No change shows that the next

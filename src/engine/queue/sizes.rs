@@ -54,25 +54,29 @@ impl Sizes {
         }
     }
 
+    /// Starts over in the classes that some new room could fit, and carries on in the others.
     pub fn start_sweep(&mut self, could_fit: impl Fn(&Class) -> bool) {
         let classes = self.classes.iter().filter(|(class, _)| could_fit(class));
         let cursors = classes.filter_map(|(class, groups)| {
             Some(((Reverse(class.priority), *groups.keys().next()?), class.clone()))
         });
-        self.cursors = cursors.collect();
+        self.cursors.extend(cursors);
     }
 
-    pub fn is_sweeping(&self) -> bool {
-        !self.cursors.is_empty()
+    /// That of the sweep's next group, unless it is over.
+    pub fn priority(&self) -> Option<i32> {
+        self.cursors.keys().next().map(|&(Reverse(priority), _)| priority)
     }
 
-    /// The next group that `is_wanted`.
+    /// The next group of at least this priority that `is_wanted`.
     pub fn sweep(
         &mut self,
+        least_priority: i32,
         could_fit: impl Fn(&Class) -> bool,
         is_wanted: impl Fn(&Arc<Pod>) -> bool,
     ) -> Option<Arc<Pod>> {
-        while let Some(((priority, from), class)) = self.cursors.pop_first() {
+        while self.priority() >= Some(least_priority) {
+            let ((priority, from), class) = self.cursors.pop_first()?;
             let Some(groups) = self.classes.get(&class).filter(|_| could_fit(&class)) else {
                 continue;
             };
