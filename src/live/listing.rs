@@ -40,11 +40,16 @@ impl Listing {
     /// At the start, a wrong address or a missing permission ends the program, where it will be
     /// noticed. Later, we wait for the API server to come back.
     pub fn fail(&mut self, failure: Failure) -> Result<()> {
-        self.is_current = false;
+        let was_current = std::mem::take(&mut self.is_current);
         let is_fatal = match self.first_listed {
             None => !failure.is_passing(),
-            // The watch that follows the first list needs a permission of its own.
-            Some(listed) => failure.code == Some(403) && listed.elapsed() < Duration::from_secs(5),
+            // The watch that follows the first list needs a permission of its own. After another
+            // failure, a 403 may be from a server that has restarted and not yet read its roles.
+            Some(listed) => {
+                was_current
+                    && failure.code == Some(403)
+                    && listed.elapsed() < Duration::from_secs(5)
+            }
         };
         if is_fatal {
             return Err(failure.into());

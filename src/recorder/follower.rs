@@ -66,7 +66,7 @@ impl Follower {
             Update::Listed => {
                 self.node_listing.end().into_iter().try_for_each(|name| self.remove_node(name))?
             }
-            Update::Failed(failure) => bear(self.node_listing.fail(failure), &self.recording)?,
+            Update::Failed(failure) => self.node_listing.fail(failure)?,
             Update::Gone(node) => self.remove_node(node.metadata.name)?,
             Update::Put(Raw { metadata, json, .. }) => {
                 self.node_listing.saw(&metadata.name);
@@ -96,7 +96,7 @@ impl Follower {
             Update::Listed => {
                 self.pod_listing.end().into_iter().try_for_each(|uid| self.remove_pod(uid))?
             }
-            Update::Failed(failure) => bear(self.pod_listing.fail(failure), &self.recording)?,
+            Update::Failed(failure) => self.pod_listing.fail(failure)?,
             Update::Gone(pod) => self.remove_pod(pod.metadata.uid)?,
             Update::Put(pod) => self.put_pod(pod)?,
         }
@@ -134,13 +134,4 @@ impl Follower {
             None => Ok(()),
         }
     }
-}
-
-/// Once a recording has started, nothing that the API server says ends it.
-fn bear(outcome: Result<()>, recording: &Recording) -> Result<()> {
-    match outcome {
-        Err(error) if recording.has_started() => tracing::warn!("{error}"),
-        outcome => outcome?,
-    }
-    Ok(())
 }
