@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use lsmos::engine::{Change, Engine};
 use lsmos::model::{
     Constraints, DEFAULT_POLICY, Footprint, FrontMethod, LabelSelector, Lifetime, Node, NodeTerm,
-    Owner, OwnerKind, Pod, Policy, Preset, Ranking, Requirement, Resource, Timeline,
+    Owner, OwnerKind, Pod, Policy, Preset, Ranking, Requirement, Resource, Timeline, Timing,
 };
 use lsmos::pareto::vector_levels;
 
@@ -118,18 +118,14 @@ fn node(nth: usize) -> Node {
 fn pod(name: String, shape: usize, selective: bool) -> Pod {
     let n = shape as i64;
     let (cpu, memory) = (100 + 100 * (n % 20) + n / 200, (256 + 384 * (n / 20 % 10)) << 20);
-    let duration = SignedDuration::from_mins(30 + n % 200);
+    let timing = Timing { declared: Some(60 * (30 + shape as u32 % 200)), ..Timing::default() };
     let footprint = Footprint {
         requests: [(Resource::Cpu, cpu), (Resource::Memory, memory), (Resource::Pods, 1)]
             .into_iter()
             .collect(),
         ranked_cpu: cpu,
         ranked_memory: memory,
-        lifetime: if shape.is_multiple_of(4) {
-            Lifetime::Job(Some(duration))
-        } else {
-            Lifetime::Service
-        },
+        lifetime: if shape.is_multiple_of(4) { Lifetime::Job } else { Lifetime::Service },
         owner: Some(Owner {
             kind: if shape.is_multiple_of(4) { OwnerKind::Other } else { OwnerKind::ReplicaSet },
             uid: shape.to_string().into(),
@@ -148,6 +144,7 @@ fn pod(name: String, shape: usize, selective: bool) -> Pod {
     }
     Pod {
         uid: name.as_str().into(),
+        timing: shape.is_multiple_of(4).then(|| timing.into()),
         name: name.into(),
         footprint: Arc::new(footprint),
         constraints: Arc::new(constraints),

@@ -2,15 +2,16 @@
 //!
 //! `cargo bench --bench replays -- FOLDER`, where docs/benchmarks.md says what the folder holds.
 
+mod common;
+
 use std::fmt::Write;
 use std::fs;
 use std::io::read_to_string;
 use std::path::Path;
-use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use lsmos::k8s::files::Input;
+use anyhow::{Context, Result};
+use lsmos::files::Input;
 use serde_json::Value;
 
 const ROUNDS: usize = 3;
@@ -18,19 +19,13 @@ const FLEET: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/manifests/fleets/on-de
 
 /// Prints and returns the median seconds.
 fn time(title: &str, trace: &Path, cluster: &Path, rivals: &str) -> Result<f64> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_lsmos"));
-    command
-        .args(["simulate", "-o=json", "--compare", rivals, "--trace"])
-        .arg(trace)
-        .arg("--cluster")
-        .arg(cluster);
+    let mut command = common::simulate();
+    command.args(["--compare", rivals, "--trace"]).arg(trace).arg("--cluster").arg(cluster);
     let (mut times, mut pods) = (Vec::new(), Value::Null);
     for _ in 0..ROUNDS {
         let start = Instant::now();
-        let output = command.output()?;
+        pods = common::runs_of(&mut command)?[0]["pods"].take();
         times.push(start.elapsed().as_secs_f64());
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        pods = serde_json::from_slice::<Value>(&output.stdout)?["runs"][0]["pods"].take();
     }
     times.sort_by(f64::total_cmp);
     println!(
@@ -61,11 +56,8 @@ fn repeated(log: &str, copies: u64) -> Result<String> {
 }
 
 fn main() -> Result<()> {
-    let folder = std::env::args()
-        .skip(1)
-        .find(|it| !it.starts_with('-'))
-        .context("name the folder of traces")?;
-    let path = |name: &str| Path::new(&folder).join(name);
+    let folder = common::data_folder()?.join("traces");
+    let path = |name: &str| folder.join(name);
     let (lcg, both) = (path("swf/LCG-2005.swf.gz"), "least-allocated,most-allocated");
     time("LCG, three policies", &lcg, FLEET.as_ref(), both)?;
 

@@ -2,9 +2,11 @@
 //!
 //! This library is how the binary is built and tested, and is not a stable interface.
 
+pub mod catalog;
 pub mod cli;
 pub mod engine;
 pub mod extender;
+pub mod files;
 pub mod k8s;
 pub mod live;
 pub mod model;

@@ -1,5 +1,6 @@
 //! `lsmos explain`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -8,7 +9,8 @@ use jiff::Timestamp;
 
 use super::{ClusterAccess, Output, PolicyFile, block_on, time};
 use crate::k8s::api::{Access, Api};
-use crate::k8s::{Snapshot, files, wire};
+use crate::k8s::{Snapshot, convert, files, wire};
+use crate::model::{DEFAULT_POLICY, Policy, Text};
 use crate::report;
 
 #[derive(Args)]
@@ -35,20 +37,21 @@ pub struct Explain {
 impl Explain {
     pub fn execute(self) -> Result<()> {
         let policies = self.policy.path.as_deref().map(files::read_policies).transpose()?;
+        let policies = policies.unwrap_or_default();
         let (namespace, name) = match self.pod.split_once('/') {
             Some(("pod" | "pods" | "po", name)) => (self.namespace.as_deref(), name),
             Some((namespace, name)) => (Some(namespace), name),
             None => (self.namespace.as_deref(), self.pod.as_str()),
         };
         let (snapshot, pod) = if self.cluster.is_empty() {
-            block_on(fetch(&self.access.into(), namespace, name))?
+            block_on(fetch(&self.access.into(), namespace, name, &policies))?
         } else {
             let snapshot = files::read_cluster(&self.cluster)?;
             let pod = find(&snapshot, namespace, name)?.clone();
             (snapshot, pod)
         };
         let at = self.at.unwrap_or_else(Timestamp::now);
-        let explanation = report::explain(snapshot, pod, policies.unwrap_or_default(), at);
+        let explanation = report::explain(snapshot, pod, policies, at)?;
         self.output.print(&explanation)
     }
 }
@@ -57,13 +60,23 @@ async fn fetch(
     access: &Access,
     namespace: Option<&str>,
     name: &str,
+    policies: &BTreeMap<Text, Policy>,
 ) -> Result<(Snapshot, wire::Pod)> {
     let api = Api::connect(access).await?;
     let namespace = namespace.unwrap_or(api.default_namespace());
     let pod = api.get_pod(namespace, name).await?.filter(|pod| pod.metadata.name == name);
     let pod =
         pod.with_context(|| format!("there is no pod {name:?} in namespace {namespace:?}"))?;
-    Ok((api.snapshot().await?, pod))
+    let mut snapshot = api.snapshot().await?;
+    let in_cluster = snapshot.policies.iter().find(|it| it.metadata.name == DEFAULT_POLICY);
+    let in_cluster = in_cluster.and_then(|policy| policy.validate().ok());
+    if let Some(policy) = policies.get(DEFAULT_POLICY).or(in_cluster.as_ref()) {
+        snapshot.config_maps = api.series_maps(policy, &mut snapshot.warnings).await?;
+    }
+    if convert::pod(pod.clone()).value.timing.is_some() {
+        api.add_history(&mut snapshot, report::learner_of(&pod), namespace).await?;
+    }
+    Ok((snapshot, pod))
 }
 
 fn find<'a>(snapshot: &'a Snapshot, namespace: Option<&str>, name: &str) -> Result<&'a wire::Pod> {

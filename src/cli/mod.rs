@@ -3,6 +3,7 @@
 mod explain;
 mod extender;
 mod live;
+mod prices;
 mod record;
 mod run;
 mod simulate;
@@ -15,8 +16,6 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -24,6 +23,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::k8s::api::Access;
 use crate::k8s::policy;
+use crate::model::time::parse_time;
 
 /// A Kubernetes scheduler that places each pod where it adds least to the bill, and says why.
 #[derive(Parser)]
@@ -48,6 +48,8 @@ enum Command {
     Simulate(simulate::Simulate),
     /// Save a cluster's nodes and pods as they come and go, for `simulate`; changes nothing
     Record(record::Record),
+    /// Print a policy with a catalogue's prices for the cluster's regions
+    Prices(prices::Prices),
     /// Print the SchedulingPolicy CRD, for `kubectl apply -f -`
     Crd,
 }
@@ -111,6 +113,7 @@ pub fn main() -> ExitCode {
         Command::Explain(explain) => explain.execute(),
         Command::Simulate(simulate) => simulate.execute(),
         Command::Record(record) => record.execute(),
+        Command::Prices(prices) => prices.execute(),
         Command::Crd => print(&policy::definition()),
     };
     match result {
@@ -140,8 +143,5 @@ fn print(text: &str) -> Result<()> {
 }
 
 fn time(text: &str) -> Result<Timestamp> {
-    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    // A zone's name without its offset would otherwise be dropped in silence.
-    let time = text.parse().ok().or_else(|| in_utc().filter(|_| !text.ends_with(']')));
-    time.context("write it like 2027-03-01T22:00:00Z or \"2027-03-01 22:00+09:00\"")
+    parse_time(text).context("write it like 2027-03-01T22:00:00Z or \"2027-03-01 22:00+09:00\"")
 }

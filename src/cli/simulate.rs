@@ -11,10 +11,10 @@ use jiff::Timestamp;
 
 use super::{Output, PolicyFile, time};
 use crate::k8s::files::read_policies;
-use crate::model::{Baseline, Text};
+use crate::model::time::{self as clock, Calendar, Millis};
+use crate::model::{Baseline, Text, parse_duration};
 use crate::report::Comparison;
-use crate::sim::time::{self as clock, Calendar};
-use crate::sim::{Contender, Run, Scenario};
+use crate::sim::{Contender, Durations, Run, Scenario, Terms};
 
 /// Each takes a thread, and a copy of the cluster.
 const MOST_RIVALS: usize = 32;
@@ -29,7 +29,7 @@ pub struct Simulate {
     cluster: Vec<PathBuf>,
     #[command(flatten)]
     policy: PolicyFile,
-    /// least-allocated, most-allocated, first-fit, a preset, or a policy file
+    /// least-allocated, most-allocated, prepaid-first, first-fit, a preset, or a policy file
     #[arg(
         long,
         value_name = "A,B",
@@ -40,6 +40,12 @@ pub struct Simulate {
     /// Move only these to lsmos, and leave the rest to the first baseline of --compare
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     namespaces: Vec<Text>,
+    /// What lsmos is told of how long jobs will run
+    #[arg(long, value_name = "SOURCE", default_value = "learned", ignore_case = true)]
+    durations: Durations,
+    /// Let each job start up to this late, such as 4h
+    #[arg(long, value_name = "D", default_value = "0", value_parser = slack)]
+    slack: Millis,
     /// A batch log's job becomes pods of this many CPUs, and one of the rest
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     pod_cpus: u32,
@@ -87,6 +93,7 @@ impl Simulate {
                 .context("--start: expected a year from 1900 to 2099")?;
             scenario.trace.calendar = Calendar::matching(scenario.trace.begin, start);
         }
+        scenario.terms = Terms { durations: self.durations, slack: self.slack };
         let mut contenders = vec![Contender::lsmos(&scenario)];
         ensure!(
             self.compare.len() <= MOST_RIVALS,
@@ -151,6 +158,12 @@ impl Simulate {
         }
         Ok(())
     }
+}
+
+fn slack(text: &str) -> Result<Millis> {
+    let slack = parse_duration(text.trim())?;
+    ensure!(slack.as_hours() <= 366 * 24, "expected at most 366 days");
+    clock::from_duration(slack)
 }
 
 fn write(path: &Option<PathBuf>, write: impl Fn(&Path) -> Result<()>) -> Result<()> {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Engine;
+use super::forecast::p99;
 use super::queue::{Cause, Wakes};
-use crate::model::{Kind, News, Node, Pod, Policy, Text, Uid};
+use crate::model::{Due, History, Kind, News, Node, PastRun, Pod, Policy, Text, Timing, Uid};
 
 /// A node that we first see this soon after its creation has just joined.
 const JUST_JOINED: SignedDuration = SignedDuration::from_secs(5);
@@ -19,6 +20,8 @@ pub enum Change {
     Pod(Pod),
     /// The pod finished or was deleted.
     PodGone(Uid),
+    /// What an earlier copy of lsmos, or another, has learned.
+    History(History),
     Fact(News),
     /// `None` removes the policy.
     Policy(Text, Option<Policy>),
@@ -37,6 +40,7 @@ pub enum Change {
 
 impl Engine {
     pub fn apply(&mut self, now: Timestamp, change: Change) {
+        self.cluster.set_time(now);
         match change {
             Change::Node(node) => self.put_node(node, now),
             Change::NodeGone(name) => {
@@ -46,10 +50,18 @@ impl Engine {
             }
             Change::Pod(pod) => self.put_pod(pod, now),
             Change::PodGone(uid) => self.remove_pod(&uid, now),
+            Change::History(history) => {
+                if self.cluster.learn_all(&history) {
+                    self.queue.reconsider(now, |_| true);
+                }
+            }
             Change::Fact(news) => self.put_fact(news),
             Change::Policy(name, policy) => {
                 self.policies.set(name, policy);
                 self.cluster.set_prices(&self.policies.default_policy().prices);
+                self.spares.set_prices(&self.policies.default_policy().prices);
+                self.cluster.hosts().for_each(|(_, host)| self.spares.note(&host.node, &host.rate));
+                self.queue.reconsider(now, |_| true);
             }
             Change::BindFailed(uid) if self.queue.is_taken(&uid) => {
                 self.release(&uid, now);
@@ -77,8 +89,30 @@ impl Engine {
         }
     }
 
+    /// A job of this kind has run to its end. Returns whether that was news.
+    pub fn learn(&mut self, now: Timestamp, kind: &Text, run: PastRun) -> bool {
+        let has_held = self.queue.backlog().held > 0;
+        // For a job that declares nothing, and for one that declares so much that its ratio counts.
+        let p99s = |history: &History| {
+            [None, Some(1_000_000)]
+                .map(|declared| has_held.then(|| p99(history.runs(kind), declared)))
+        };
+        let before = p99s(self.cluster.history());
+        let is_news = self.cluster.learn(kind, run);
+        // A long run may bring a held job's latest start forward.
+        if p99s(self.cluster.history()).iter().zip(before).any(|(after, before)| *after > before) {
+            let is_affected = |it: &Arc<Timing>| {
+                it.kind.as_ref() == Some(kind) && !matches!(it.due, Some(Due::StartBy(_)))
+            };
+            self.queue.reconsider(now, |pod| pod.timing.as_ref().is_some_and(is_affected));
+        }
+        is_news
+    }
+
     fn put_node(&mut self, mut node: Node, now: Timestamp) {
         let old = self.cluster.find(&node.name).map(|id| &self.cluster.host(id).node);
+        let is_new = node.created.is_some_and(|it| now.duration_since(it).abs() < JUST_JOINED);
+        node.created = node.created.or(old.map_or(Some(now), |old| old.created));
         match old {
             Some(old) if *old == node => return,
             Some(old) => {
@@ -96,16 +130,16 @@ impl Engine {
             }
             None => {
                 self.wakes.add(Cause::NodeAdded);
-                let is_new = node
-                    .created
-                    .is_some_and(|created| now.duration_since(created).abs() < JUST_JOINED);
                 if is_new && self.cluster.runs_daemons() {
                     self.cluster.hazards.add_new_node(&node.name, now);
                 }
             }
         }
         node.labels.share(&mut self.labels);
-        self.cluster.add_node(node);
+        self.queue.offer(&node.name);
+        let id = self.cluster.add_node(node);
+        let host = self.cluster.host(id);
+        self.spares.note(&host.node, &host.rate);
     }
 
     fn wake_nominees(&mut self, node: &Text) {
@@ -130,6 +164,7 @@ impl Engine {
         pod.labels.share(&mut self.labels);
         self.footprints.share(&mut pod.footprint);
         self.constraints.share(&mut pod.constraints);
+        pod.timing.iter_mut().for_each(|timing| self.timings.share(timing));
     }
 
     fn put_pod(&mut self, mut pod: Pod, now: Timestamp) {
@@ -177,6 +212,7 @@ impl Engine {
     pub(super) fn occupy(&mut self, pod: Pod, now: Timestamp) {
         let pod = Arc::new(pod);
         self.vacate(&pod.uid, Some(&pod), now);
+        pod.node.iter().for_each(|node| self.queue.offer(node));
         self.cluster.add_pod(pod);
     }
 
@@ -203,6 +239,7 @@ impl Engine {
         let successor = successor.filter(|new| new.node.as_ref() == Some(node));
         if successor.is_none_or(|new| old.footprint.requests.exceeds(&new.footprint.requests)) {
             self.wakes.add_room(node);
+            self.queue.offer(node);
             self.cluster.hazards.renew_rivals(node, now);
         }
         if successor.is_none() && !old.footprint.mounts.is_empty() {

@@ -8,13 +8,39 @@ use jiff::Timestamp;
 use super::baseline::Rival;
 use super::cluster::{Cluster, NodeId, NodeSet};
 use super::filters::{Rules, VolumePlan};
-use super::objectives::Scorer;
+use super::objectives::{Run, Scorer};
 use super::preemption::{Preempter, Preemption};
 use super::ranking::Ranker;
 use super::rejection::Feasibility;
 use super::{courtesy, guards};
 use crate::model::{Goal, Guard, Lifetime, Objective, Pod, Policy, Preset, Ranking};
 use crate::pareto::Points;
+
+/// When a pod is decided.
+#[derive(Clone, Copy)]
+pub struct Occasion {
+    pub now: Timestamp,
+    /// How many jobs of its cohort are in the queue behind it.
+    pub waiting: u32,
+}
+
+impl From<Timestamp> for Occasion {
+    fn from(now: Timestamp) -> Self {
+        Self { now, waiting: 0 }
+    }
+}
+
+impl Occasion {
+    pub(super) fn scorer<'a>(
+        self,
+        cluster: &'a Cluster,
+        pod: &'a Pod,
+        policy: &'a Policy,
+    ) -> Scorer<'a> {
+        let run = Run::from_now(cluster, pod, policy, self.now);
+        Scorer::new(cluster, pod, goals(cluster, pod, policy), run, self.waiting)
+    }
+}
 
 pub struct Decision {
     pub feasibility: Feasibility,
@@ -95,7 +121,7 @@ impl Decider {
         cluster: &Cluster,
         pod: &Pod,
         policy: &Policy,
-        now: Timestamp,
+        occasion: Occasion,
     ) -> Decision {
         let rules = match Rules::of(cluster, pod) {
             Ok(rules) => rules,
@@ -110,8 +136,8 @@ impl Decider {
             return decision;
         }
 
-        decision.yielded = courtesy::yield_room(&rules, now, &mut nodes);
-        self.choose(cluster, pod, policy, now, nodes, &mut decision);
+        decision.yielded = courtesy::yield_room(&rules, occasion.now, &mut nodes);
+        self.choose(cluster, pod, policy, occasion, nodes, &mut decision);
         decision.volume_plan =
             decision.choice.as_ref().and_then(|choice| rules.volume_plan(choice.node));
         decision
@@ -124,7 +150,7 @@ impl Decider {
         cluster: &Cluster,
         pod: &Pod,
         policy: &Policy,
-        now: Timestamp,
+        occasion: Occasion,
         offered: &NodeSet,
     ) -> Decision {
         let rules = Rules::of(cluster, pod).ok();
@@ -136,7 +162,7 @@ impl Decider {
             }
         }
         let mut nodes = feasible.clone();
-        let yielded = rules.map(|rules| courtesy::yield_room(&rules, now, &mut nodes));
+        let yielded = rules.map(|rules| courtesy::yield_room(&rules, occasion.now, &mut nodes));
         let node_count = offered.count_ones(..);
         let feasibility = Feasibility { node_count, feasible, rejections: vec![], refusal: None };
         let mut decision = Decision::undecided(feasibility);
@@ -144,7 +170,7 @@ impl Decider {
             true => nodes.clone_from(&decision.feasibility.feasible),
             false => decision.yielded = yielded.unwrap_or_default(),
         }
-        self.choose(cluster, pod, policy, now, nodes, &mut decision);
+        self.choose(cluster, pod, policy, occasion, nodes, &mut decision);
         decision
     }
 
@@ -153,7 +179,7 @@ impl Decider {
         cluster: &Cluster,
         pod: &Pod,
         policy: &Policy,
-        now: Timestamp,
+        occasion: Occasion,
         mut nodes: NodeSet,
         decision: &mut Decision,
     ) {
@@ -164,21 +190,21 @@ impl Decider {
             self.rival.keep_best(self.level, cluster, pod, baseline, &mut nodes);
             decision.choice = cluster.first_by_name(&nodes).map(Choice::unranked);
         } else if !nodes.is_clear() {
-            decision.guarded = guards::apply(self.level, cluster, pod, policy, now, &mut nodes);
-            decision.choice = self.ranker.choose(cluster, pod, policy, now, &nodes);
+            decision.guarded =
+                guards::apply(self.level, cluster, pod, policy, occasion.now, &mut nodes);
+            decision.choice = self.ranker.choose(cluster, pod, policy, occasion, &nodes);
         }
     }
 
-    /// For reports: the values of the decision's feasible nodes in the order of [`goals`], and its front.
-    pub fn survey(
+    pub(super) fn survey(
         &mut self,
         cluster: &Cluster,
         pod: &Pod,
         policy: &Policy,
-        now: Timestamp,
+        occasion: Occasion,
         decision: &Decision,
     ) -> (Points, NodeSet) {
-        let scorer = Scorer::new(cluster, pod, policy, goals(cluster, pod, policy), now);
+        let scorer = occasion.scorer(cluster, pod, policy);
         self.ranker.survey(&scorer, cluster, &decision.feasibility.feasible, &decision.ranked())
     }
 }
@@ -193,6 +219,11 @@ pub fn goals<'a>(cluster: &Cluster, pod: &Pod, policy: &'a Policy) -> &'a [Goal]
     };
     match &policy.ranking {
         Ranking::Preset(Preset::Cost) if packing_is_futile() => Preset::Headroom.goals(),
+        Ranking::Preset(Preset::Cost)
+            if pod.footprint.lifetime == Lifetime::Job && cluster.market.cheapest().is_some() =>
+        {
+            &Preset::COST_OF_A_JOB
+        }
         Ranking::Preset(preset) => preset.goals(),
         Ranking::Listed(goals) => goals,
         Ranking::Baseline(_) => &[],

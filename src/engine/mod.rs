@@ -8,6 +8,7 @@ mod cluster;
 mod courtesy;
 mod decision;
 mod filters;
+mod forecast;
 mod guards;
 mod memo;
 mod objectives;
@@ -20,6 +21,7 @@ mod ranking;
 mod rehearsal;
 mod rejection;
 mod scores;
+mod waiting;
 
 use std::sync::Arc;
 
@@ -28,24 +30,30 @@ use jiff::Timestamp;
 
 pub use changes::Change;
 pub use cluster::{Cluster, Host, NodeId, NodeSet};
-pub use decision::{Choice, Decider, Decision, Figure, goals};
+pub use decision::{Choice, Decider, Decision, Figure, Occasion, goals};
 pub use filters::{Progress, Rules, Step, VolumePlan};
-pub use objectives::{assumes_cheap_nights, costed_time};
+pub use forecast::Forecast;
+pub use objectives::assumes_cheap_nights;
 pub use offers::Proposal;
 pub use policies::Policies;
 pub use preemption::Preemption;
 pub use queue::Backlog;
 pub use rehearsal::{Candidate, Review};
 pub use rejection::{Feasibility, Refusal, Rejection};
+pub use waiting::{Plan, latest_start};
 
-use crate::model::{Constraints, Footprint, Interner, Label, Pod, Text, Uid};
+use crate::model::{Constraints, Footprint, Interner, Label, Pod, Text, Timing, Uid};
+use crate::pareto::Points;
 use queue::{Causes, Queue, Wakes};
+use waiting::Spares;
 
 /// The outcome of trying one pod. If a node was chosen, the pod holds its room there from now on.
 pub struct Attempt {
     pub pod: Arc<Pod>,
     pub node: Option<Text>,
+    /// What would have happened to it now, if it is held.
     pub decision: Decision,
+    pub held: Option<Plan>,
     /// The victims of its preemption that the caller must evict.
     pub evictions: Vec<Arc<Pod>>,
 }
@@ -53,6 +61,7 @@ pub struct Attempt {
 pub struct Engine {
     scheduler: Text,
     cluster: Cluster,
+    spares: Spares,
     policies: Policies,
     queue: Queue,
     wakes: Wakes,
@@ -60,6 +69,7 @@ pub struct Engine {
     labels: Interner<Label>,
     footprints: Interner<Footprint>,
     constraints: Interner<Constraints>,
+    timings: Interner<Timing>,
 }
 
 impl Engine {
@@ -73,6 +83,7 @@ impl Engine {
         Self {
             scheduler: scheduler.into(),
             cluster: Cluster::default(),
+            spares: Spares::default(),
             policies: Policies::default(),
             queue: Queue::default(),
             wakes: Wakes::default(),
@@ -80,6 +91,7 @@ impl Engine {
             labels: Interner::default(),
             footprints: Interner::default(),
             constraints: Interner::default(),
+            timings: Interner::default(),
         }
     }
 
@@ -133,7 +145,18 @@ impl Engine {
             self.queue.wake(std::mem::take(&mut self.wakes), &self.cluster, now);
         }
         let pod = self.queue.take(&self.cluster, now)?;
-        let decision = self.decider.decide(&self.cluster, &pod, self.policies.of(&pod).1, now);
+        let decision = self.decide(&pod, now);
+        let may_hold = pod.has_deadline() && self.queue.may_hold(&pod.uid);
+        if let Some(plan) = may_hold.then(|| self.plan(&pod, &decision, now)).flatten() {
+            self.queue.hold(&pod.uid, &plan);
+            return Some(Attempt {
+                pod,
+                node: None,
+                decision,
+                held: Some(plan),
+                evictions: vec![],
+            });
+        }
         let node = decision.choice.as_ref().map(|choice| self.name_of(choice.node));
         let mut evictions = Vec::new();
         if node.is_some() {
@@ -155,7 +178,30 @@ impl Engine {
             }
             self.queue.park(&pod.uid, Causes::that_could_lift(&decision), now);
         }
-        Some(Attempt { pod, node, decision, evictions })
+        Some(Attempt { pod, node, decision, held: None, evictions })
+    }
+
+    /// Where the pod would go now. Nothing is placed.
+    pub fn decide(&mut self, pod: &Pod, now: Timestamp) -> Decision {
+        self.cluster.advance(now);
+        self.cluster.foresee(pod);
+        self.decider.decide(&self.cluster, pod, self.policies.of(pod).1, self.occasion(pod, now))
+    }
+
+    /// The later start that would do better than `decision`, if the pod may wait for one.
+    pub fn plan(&self, pod: &Pod, decision: &Decision, now: Timestamp) -> Option<Plan> {
+        let (sites, policy) = ((&self.cluster, &self.spares), self.policies.of(pod).1);
+        waiting::plan(self.decider.level(), sites, (pod, policy), decision, now)
+    }
+
+    /// For reports: the values of the decision's feasible nodes in the order of [`goals`], and its front.
+    pub fn survey(&mut self, pod: &Pod, decision: &Decision, now: Timestamp) -> (Points, NodeSet) {
+        let (policy, occasion) = (self.policies.of(pod).1, self.occasion(pod, now));
+        self.decider.survey(&self.cluster, pod, policy, occasion, decision)
+    }
+
+    pub fn occasion(&self, pod: &Pod, now: Timestamp) -> Occasion {
+        Occasion { now, waiting: self.queue.waiting_like(pod) }
     }
 
     fn name_of(&self, node: NodeId) -> Text {

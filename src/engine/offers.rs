@@ -18,6 +18,7 @@ impl Engine {
     /// Places the pod on the best of `offered`, in place of any earlier pick. It holds its room there
     /// until it is seen bound, or is said to be gone.
     pub fn pick_among(&mut self, now: Timestamp, mut pod: Pod, offered: &NodeSet) -> Attempt {
+        self.cluster.advance(now);
         self.share(&mut pod);
         let pod = Arc::new(pod);
         // The request may be older than what the watch has shown.
@@ -26,14 +27,14 @@ impl Engine {
             self.remove_pod(&pod.uid, now);
             self.cluster.prepare_for(&pod);
         }
-        let policy = self.policies.of(&pod).1;
-        let decision = self.decider.decide_among(&self.cluster, &pod, policy, now, offered);
+        let (policy, occasion) = (self.policies.of(&pod).1, self.occasion(&pod, now));
+        let decision = self.decider.decide_among(&self.cluster, &pod, policy, occasion, offered);
         let node = decision.choice.as_ref().map(|choice| self.name_of(choice.node));
         if let Some(node) = node.as_ref().filter(|_| !is_bound) {
             self.queue.put_taken(pod.clone(), now);
             self.move_pick(now, &pod.uid, node);
         }
-        Attempt { pod, node, decision, evictions: Vec::new() }
+        Attempt { pod, node, decision, held: None, evictions: Vec::new() }
     }
 
     pub fn is_picked(&self, uid: &str) -> bool {

@@ -1,14 +1,13 @@
 //! Scores the nodes that the guards leave, finds their front, and picks one.
 
 use fearless_simd::Level;
-use jiff::Timestamp;
 use smallvec::SmallVec;
 
 use super::cluster::{BLOCK, Cluster, NodeId, NodeSet};
 use super::memo::Memo;
-use super::objectives::Scorer;
-use super::{Choice, goals, pick};
-use crate::model::{FrontMethod, Goal, Objective, Pod, Policy};
+use super::objectives::{Premises, Scorer};
+use super::{Choice, Occasion, goals, pick};
+use crate::model::{FrontMethod, Goal, Pod, Policy};
 use crate::pareto::{FrontFinder, Method, Points};
 
 const STRETCH: usize = 4;
@@ -22,7 +21,7 @@ pub struct Ranker {
     points: Points,
     distances: Vec<f32>,
     /// For the replicas of one workload, in one second.
-    memo: Memo<(SmallVec<[Objective; 8]>, bool, i64), LocalFront, STRETCH>,
+    memo: Memo<Premises, LocalFront, STRETCH>,
 }
 
 /// The front of a stretch, in which the first by name stands for all the nodes that equal it.
@@ -44,19 +43,13 @@ impl Ranker {
         cluster: &Cluster,
         pod: &Pod,
         policy: &Policy,
-        now: Timestamp,
+        occasion: Occasion,
         nodes: &NodeSet,
     ) -> Option<Choice> {
         let (goals, method) = (goals(cluster, pod, policy), method(policy.front));
-        let scorer = Scorer::new(cluster, pod, policy, goals, now);
-        let key = || {
-            (
-                goals.iter().map(|goal| goal.objective).collect(),
-                policy.timeline.is_some(),
-                now.as_second(),
-            )
-        };
-        let reuses = nodes.count_ones(..) >= MANY_NODES && self.memo.recall(&pod.footprint, key());
+        let scorer = occasion.scorer(cluster, pod, policy);
+        let reuses = nodes.count_ones(..) >= MANY_NODES
+            && self.memo.recall(&pod.footprint, scorer.premises());
         let Self { level, finder, points, memo, .. } = self;
         if reuses {
             memo.refresh(cluster, nodes, |blocks, local| {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::queue::{Cause, Causes, Queue};
 use super::{Attempt, Engine, Feasibility, NodeId, Rules, baseline};
-use crate::model::{Baseline, Node, Objective, Pod, Text};
+use crate::model::{Baseline, Node, Objective, Pod, Rate, Text};
 
 /// The nodes that one decision ranked.
 pub struct Review {
@@ -35,7 +35,7 @@ impl Engine {
         }
         self.share(&mut pod);
         self.cluster.prepare_for(&pod);
-        let decision = self.decider.decide(&self.cluster, &pod, self.policies.of(&pod).1, now);
+        let decision = self.decide(&pod, now);
         let node = self.name_of(decision.choice?.node);
         self.queue.made_room(&pod.uid, now);
         self.queue.remove(&pod.uid, now);
@@ -47,9 +47,9 @@ impl Engine {
     /// pods are in the way, it is woken when they change.
     pub fn objection(&mut self, pod: &Pod, node: Node, resident: Option<Pod>) -> Option<String> {
         let (name, resident) = (node.name.clone(), resident.map(Arc::new));
-        self.cluster.add_node(node);
+        let id = self.cluster.add_node(node);
         resident.iter().for_each(|resident| self.cluster.add_pod(resident.clone()));
-        let (id, feasibility) = (self.cluster.find(&name).expect("just added"), self.filter(pod));
+        let feasibility = self.filter(pod);
         let rejection =
             feasibility.rejections.iter().find(|(_, nodes)| nodes[id]).map(|(reason, _)| reason);
         rejection
@@ -60,6 +60,11 @@ impl Engine {
         rejection
             .map(ToString::to_string)
             .or(feasibility.refusal.map(|refusal| refusal.to_string()))
+    }
+
+    /// Tells of a sort of node that an autoscaler can add, as a long-running lsmos would have seen.
+    pub fn expect_sort(&mut self, node: &Node, rate: &Rate) {
+        self.spares.note(node, rate);
     }
 
     /// Has parked pods try again, as if a node had joined.
@@ -93,8 +98,7 @@ impl Engine {
     ) -> Option<Review> {
         let values = &decision.choice.as_ref().filter(|choice| !choice.values.is_empty())?.values;
         let placed = self.cluster.remove_pod(&pod.uid)?;
-        let (points, front) =
-            self.decider.survey(&self.cluster, pod, self.policies.of(pod).1, now, decision);
+        let (points, front) = self.survey(pod, decision, now);
         self.cluster.add_pod(placed);
 
         let ranked = decision.ranked();

@@ -22,7 +22,7 @@ use crate::k8s::api::Api;
 use crate::live::admin::Admin;
 use crate::live::metrics::ViewMetrics;
 use crate::live::server::{Server, Tls, TlsFiles};
-use crate::live::{self, PolicySources, Stop, View, Watches};
+use crate::live::{self, Memory, PolicySources, Stop, View, Watches};
 use notices::Notices;
 use picks::Picks;
 use routes::Routes;
@@ -48,7 +48,12 @@ pub async fn run(Options { live, listen, metrics_listen, tls }: Options) -> Resu
     let (sources, tls) = (PolicySources::open(policy_file)?, tls.map(Tls::open).transpose()?);
     let api = Api::connect(&access).await?;
     let mut registry = Registry::default();
-    let view = View::new(&name, sources, ViewMetrics::new(&mut registry, &name));
+    let view = View::new(
+        &name,
+        sources,
+        Memory::new(&api, None, &name),
+        ViewMetrics::new(&mut registry, &name),
+    );
     let routes = Routes::new(&mut registry);
     let admin = Admin::new(registry, &view.metrics);
 
@@ -70,6 +75,7 @@ pub async fn run(Options { live, listen, metrics_listen, tls }: Options) -> Resu
     let mut each_second = interval(Duration::from_secs(1));
     each_second.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
+        watches.follow(extender.state.borrow().view.config_maps());
         let sighting = tokio::select! {
             biased;
             () = stop.requested() => break,
@@ -83,6 +89,7 @@ pub async fn run(Options { live, listen, metrics_listen, tls }: Options) -> Resu
             }
             None => {
                 view.each_second();
+                view.save_in_time();
                 picks.sweep(&mut view.engine, Instant::now());
             }
         }
@@ -91,6 +98,7 @@ pub async fn run(Options { live, listen, metrics_listen, tls }: Options) -> Resu
     }
 
     info!("stopping once the requests under way have been answered");
-    stop.after(serving.finish()).await;
+    let save = extender.state.borrow_mut().view.last_save();
+    stop.after(async { _ = tokio::join!(serving.finish(), save) }).await;
     Ok(())
 }

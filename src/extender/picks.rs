@@ -18,6 +18,9 @@ use crate::model::{Text, Uid};
 /// Long enough for most volumes. A pick that is kept too long or too briefly only skews the ranking.
 const LONGEST_HOLD: Duration = Duration::from_secs(120);
 
+const CANNOT_HOLD: &str = "an extender cannot hold a pod for its lsmos.io/deadline, so this one \
+                           starts at once; run lsmos as a scheduler for that";
+
 #[derive(Default)]
 pub struct Picks(HashMap<Uid, Pick>);
 
@@ -68,9 +71,10 @@ impl Picks {
             let invalid =
                 (!warnings.is_empty()).then(|| ("InvalidAnnotation", warnings.join("; ")));
             let unknown = engine.policies().warning(&pod).map(|text| ("UnknownPolicy", text));
+            let unheld = pod.has_deadline().then(|| ("CannotHold", CANNOT_HOLD.into()));
             let event =
                 |(reason, text): (_, String)| Event::warn(Subject::from(&*pod), reason, &text);
-            judgement.warnings.extend(invalid.into_iter().chain(unknown).map(event));
+            judgement.warnings.extend(invalid.into_iter().chain(unknown).chain(unheld).map(event));
         }
         judgement
     }

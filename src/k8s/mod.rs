@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod convert;
+pub mod durations;
 pub mod facts;
 pub mod files;
 pub mod policy;

@@ -1,11 +1,14 @@
 //! The metrics of both live commands. Names are kube-scheduler's where the meaning is the same.
 
+use jiff::Timestamp;
 use prometheus_client::metrics::TypedMetric;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
+
+use crate::engine::Engine;
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -14,6 +17,9 @@ type Labels = Vec<(&'static str, String)>;
 pub struct ViewMetrics {
     ready: Gauge,
     cached: [Gauge; 2],
+    guessed_prices: Gauge,
+    stale_series: [Gauge; 2],
+    learned_kinds: Gauge,
     dropped_events: Counter,
     /// Of other schedulers' pods, and of ours.
     rejections: [Counter; 2],
@@ -34,6 +40,25 @@ impl ViewMetrics {
                 "Nodes, and pods on them",
                 "type",
                 ["nodes", "pods"],
+            ),
+            guessed_prices: add(
+                r,
+                "lsmos_guessed_prices",
+                "Nodes whose price is a guess",
+                Gauge::default(),
+            ),
+            stale_series: series(
+                r,
+                "lsmos_stale_series",
+                "Series of the default policy that have no value of their own for now, by why",
+                "reason",
+                ["ended", "missing"],
+            ),
+            learned_kinds: add(
+                r,
+                "lsmos_learned_kinds",
+                "Kinds of job whose durations are known",
+                Gauge::default(),
             ),
             dropped_events: add(
                 r,
@@ -63,6 +88,15 @@ impl ViewMetrics {
     pub(super) fn set_sizes(&self, nodes: usize, pods: usize) {
         self.cached[0].set(nodes as i64);
         self.cached[1].set(pods as i64);
+    }
+
+    /// How much of what decisions rest on is guessed or learned.
+    pub(super) fn set_estimates(&self, engine: &Engine, now: Timestamp) {
+        let (feeds, now) = (|| engine.policies().default_policy().feeds(), now.as_second());
+        self.stale_series[0].set(feeds().filter(|it| it.is_forecast(now..now + 1)).count() as i64);
+        self.stale_series[1].set(feeds().filter(|it| it.is_missing()).count() as i64);
+        self.guessed_prices.set(engine.cluster().guessed_count() as i64);
+        self.learned_kinds.set(engine.cluster().history().kind_count() as i64);
     }
 
     pub(super) fn kubelet_rejected(&self, is_ours: bool) {

@@ -2,8 +2,10 @@
 
 pub mod admin;
 mod listing;
+mod memory;
 pub mod metrics;
 mod policies;
+mod series;
 pub mod server;
 mod stamp;
 mod stop;
@@ -13,6 +15,7 @@ mod watches;
 use std::path::PathBuf;
 
 pub use listing::Listing;
+pub use memory::Memory;
 pub use policies::{PolicySources, Verdict};
 pub use stop::Stop;
 pub use view::{Notice, View};

@@ -7,23 +7,29 @@ use anyhow::Result;
 use tracing::{info, warn};
 
 use super::listing::Listing;
+use super::series::SeriesMaps;
 use super::stamp::{Stamp, stamp};
 use crate::engine::Change;
-use crate::k8s::api::Failure;
+use crate::k8s::api::{Failure, Update};
 use crate::k8s::files::read_policies;
 use crate::k8s::policy::PolicyObject;
-use crate::model::{DEFAULT_POLICY, Policy, Text};
+use crate::k8s::wire::ConfigMap;
+use crate::model::{ConfigMapName, DEFAULT_POLICY, Origin, Policy, Text};
 
 #[derive(Default)]
 pub struct PolicySources {
-    file: Option<(PathBuf, Stamp)>,
+    /// The file, if there is one, and then the files of its series.
+    files: Vec<(PathBuf, Stamp)>,
     from_file: BTreeMap<Text, Policy>,
     /// The last valid spec of each.
     from_cluster: BTreeMap<Text, Policy>,
+    series: SeriesMaps,
     listing: Listing,
     /// We have read the cluster's policies, or learned that we cannot.
     settled: bool,
     was_forbidden: bool,
+    /// The engine has had the default policy, if there is one, with its series.
+    has_begun: bool,
     /// The names whose policy the engine has yet to hear of.
     changed: Vec<Text>,
 }
@@ -39,30 +45,55 @@ impl PolicySources {
     pub fn open(file: Option<PathBuf>) -> Result<Self> {
         let mut sources = Self::default();
         if let Some(path) = file {
-            let stamp = stamp(&path);
+            sources.files.push((path.clone(), stamp(&path)));
             sources.set_from_file(read_policies(&path)?);
-            sources.file = Some((path, stamp));
         }
         Ok(sources)
     }
 
     pub fn is_settled(&self) -> bool {
-        self.settled
+        self.has_begun
     }
 
-    pub fn take_changes(&mut self) -> impl Iterator<Item = Change> {
-        std::mem::take(&mut self.changed).into_iter().map(|name| {
-            let policy = self.from_file.get(&name).or(self.from_cluster.get(&name)).cloned();
-            Change::Policy(name, policy)
-        })
+    pub fn config_maps(&self) -> impl Iterator<Item = &ConfigMapName> + Clone {
+        self.series.names()
+    }
+
+    pub fn take_in_series(&mut self, name: &ConfigMapName, update: Update<ConfigMap>) {
+        if self.series.take_in(name, update) {
+            self.changed.push(DEFAULT_POLICY.into());
+        }
+    }
+
+    /// The default policy comes only once its series have been read.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        let mut names = std::mem::take(&mut self.changed);
+        names.sort_unstable();
+        names.dedup();
+        let mut changes = Vec::new();
+        for name in names {
+            let mut policy = self.from_file.get(&name).or(self.from_cluster.get(&name)).cloned();
+            if name == DEFAULT_POLICY {
+                self.series.follow(policy.as_ref());
+                if !self.series.is_settled() {
+                    self.changed.push(name);
+                    continue;
+                }
+                policy.iter_mut().for_each(|policy| self.series.fill(policy));
+            }
+            changes.push(Change::Policy(name, policy));
+        }
+        self.has_begun |= self.settled && self.changed.is_empty();
+        changes
     }
 
     pub fn reload_file(&mut self) {
-        let Some((path, last)) = &mut self.file else { return };
-        let now = stamp(path);
-        if std::mem::replace(last, now) == now {
+        let restamp =
+            |(path, last): &mut (PathBuf, Stamp)| std::mem::replace(last, stamp(path)) != *last;
+        if self.files.iter_mut().map(restamp).filter(|&has_changed| has_changed).count() == 0 {
             return;
         }
+        let path = &self.files[0].0;
         match read_policies(path) {
             Ok(policies) => {
                 info!("read {} again", path.display());
@@ -74,6 +105,12 @@ impl PolicySources {
 
     fn set_from_file(&mut self, policies: BTreeMap<Text, Policy>) {
         self.changed.extend(self.from_file.keys().chain(policies.keys()).cloned());
+        self.files.truncate(1);
+        for feed in policies.get(DEFAULT_POLICY).into_iter().flat_map(Policy::feeds) {
+            if let Origin::File(path) = &feed.origin {
+                self.files.push((path.clone(), stamp(path)));
+            }
+        }
         self.from_file = policies;
     }
 

@@ -1,19 +1,20 @@
 //! The engine, kept in step with what the watches report.
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use futures_util::future::{FutureExt, OptionFuture};
 use jiff::Timestamp;
 use tracing::{info, warn};
 
 use super::listing::Listing;
 use super::metrics::ViewMetrics;
-use super::{PolicySources, Sighting, Verdict};
+use super::{Memory, PolicySources, Sighting, Verdict};
 use crate::engine::{Change, Engine};
 use crate::k8s::api::{Event, Subject, Update};
 use crate::k8s::convert::{self, Blame, Converted};
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::wire;
-use crate::model::{Kind, News, Pod, Text, Uid};
+use crate::model::{ConfigMapName, Kind, News, Pod, Text, Uid};
 
 pub struct View {
     pub engine: Engine,
@@ -23,6 +24,9 @@ pub struct View {
     pods: Listing,
     facts: [Listing; Kind::COUNT],
     policies: PolicySources,
+    memory: Memory,
+    /// The jobs that left the watch of live pods in this second, and in the one before.
+    departed: [HashSet<Text>; 2],
     /// The failed pods that we have held against their nodes, until they are too old to count again.
     failed_pods: HashMap<Text, Timestamp>,
     /// The last warning about each node that has one.
@@ -36,7 +40,12 @@ pub enum Notice {
 }
 
 impl View {
-    pub fn new(scheduler: &str, policies: PolicySources, metrics: ViewMetrics) -> Self {
+    pub fn new(
+        scheduler: &str,
+        policies: PolicySources,
+        memory: Memory,
+        metrics: ViewMetrics,
+    ) -> Self {
         Self {
             engine: Engine::new(scheduler),
             scheduler: scheduler.into(),
@@ -45,6 +54,8 @@ impl View {
             pods: Listing::default(),
             facts: Default::default(),
             policies,
+            memory,
+            departed: Default::default(),
             failed_pods: HashMap::default(),
             node_warnings: HashMap::default(),
         }
@@ -54,6 +65,22 @@ impl View {
     pub fn is_synced(&self) -> bool {
         [&self.nodes, &self.pods].into_iter().chain(&self.facts).all(Listing::is_current)
             && self.policies.is_settled()
+            && self.memory.is_settled()
+    }
+
+    /// Those that must be watched.
+    pub fn config_maps(&self) -> impl Iterator<Item = &ConfigMapName> + Clone {
+        self.policies.config_maps().chain([&self.memory.name])
+    }
+
+    /// Saves what has been learned, now and then.
+    pub fn save_in_time(&mut self) {
+        self.memory.save_in_time(self.engine.cluster().history());
+    }
+
+    /// The write of all that has yet to be saved.
+    pub fn last_save(&mut self) -> impl Future<Output = ()> + use<> {
+        OptionFuture::from(self.memory.save(self.engine.cluster().history())).map(drop)
     }
 
     /// Updates the probe and the gauges.
@@ -69,8 +96,10 @@ impl View {
     pub fn each_second(&mut self) {
         let now = Timestamp::now();
         self.failed_pods.retain(|_, until| now <= *until);
+        self.departed = [HashSet::default(), std::mem::take(&mut self.departed[0])];
         self.policies.reload_file();
         self.apply_policies();
+        self.metrics.set_estimates(&self.engine, now);
     }
 
     pub fn apply(&mut self, change: Change) {
@@ -84,12 +113,17 @@ impl View {
             Sighting::Node(update) => return self.on_node(update),
             Sighting::Fact(kind, update) => self.on_fact(kind, update)?,
             Sighting::Pod(update) => self.on_pod(update)?,
-            Sighting::FailedPod(Update::Put(wire::FailedPod(pod))) => self.on_failed_pod(pod),
+            Sighting::ConfigMap(name, update) => self.on_config_map(&name, update),
+            Sighting::FailedPod(Update::Put(pod)) => self.on_failed_pod(pod.0),
+            Sighting::SucceededPod(Update::Put(pod)) => self.on_succeeded_pod(&pod.0),
             // The watch of live pods reports any other failure.
-            Sighting::FailedPod(Update::Failed(failure)) if failure.code >= Some(500) => {
+            Sighting::FailedPod(Update::Failed(failure))
+            | Sighting::SucceededPod(Update::Failed(failure))
+                if failure.code >= Some(500) =>
+            {
                 failure.log()
             }
-            Sighting::FailedPod(_) => {}
+            Sighting::FailedPod(_) | Sighting::SucceededPod(_) => {}
         }
         Ok(None)
     }
@@ -108,6 +142,15 @@ impl View {
         }
         self.apply_policies();
         notice
+    }
+
+    fn on_config_map(&mut self, name: &ConfigMapName, update: Update<wire::ConfigMap>) {
+        if *name != self.memory.name {
+            self.policies.take_in_series(name, update);
+            self.apply_policies();
+        } else if let Some(stored) = self.memory.take_in(update) {
+            self.apply(Change::History(stored));
+        }
     }
 
     fn apply_policies(&mut self) {
@@ -177,13 +220,31 @@ impl View {
         }
     }
 
+    fn on_succeeded_pod(&mut self, pod: &wire::Pod) {
+        // A kubelet says when a pod ended. If something else ended it, we can only have seen that.
+        let uid = &pod.metadata.uid;
+        let has_just_ended = self.engine.cluster().placed(uid).is_some()
+            || self.departed.iter().any(|uids| uids.contains(uid));
+        let ended = pod.finished().or(has_just_ended.then(Timestamp::now));
+        if let Some((kind, run)) = ended.and_then(|ended| convert::past_run(pod, ended))
+            && self.engine.learn(Timestamp::now(), &kind, run)
+        {
+            self.memory.note_news();
+        }
+    }
+
     fn on_pod(&mut self, update: Update<wire::Pod>) -> Result<()> {
         let gone = |uid: &Text| Change::PodGone(uid.as_str().into());
         match update {
             Update::Listing => self.pods.begin(self.engine.pod_uids().map(|uid| &**uid)),
             Update::Listed => self.pods.end().iter().for_each(|uid| self.apply(gone(uid))),
             Update::Failed(failure) => self.pods.fail(failure)?,
-            Update::Gone(pod) => self.apply(gone(&pod.metadata.uid)),
+            Update::Gone(wire::Pod { metadata: wire::Meta { uid, .. }, .. }) => {
+                let is_job =
+                    self.engine.cluster().placed(&uid).is_some_and(|it| it.timing.is_some());
+                self.apply(gone(&uid));
+                self.departed[0].extend(is_job.then_some(uid));
+            }
             Update::Put(pod) => drop(self.put_pod(pod, None)),
         }
         Ok(())

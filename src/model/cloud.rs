@@ -8,7 +8,7 @@ pub const REGION_KEYS: [&str; 2] =
 pub const ZONE_KEYS: [&str; 2] =
     ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
 pub const HOST_KEY: &str = "kubernetes.io/hostname";
-const INSTANCE_TYPE_KEYS: [&str; 2] =
+pub const INSTANCE_TYPE_KEYS: [&str; 2] =
     ["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"];
 
 /// Values match in any letter case.
@@ -41,6 +41,11 @@ pub fn is_rented(labels: &Labels) -> bool {
     // These distributions put their own name in the label, on any hardware.
     let self_hosted = |kind: &str| matches!(kind, "k3s" | "rke2") || kind.starts_with("vsphere-vm");
     region(labels).is_some() && instance_type(labels).is_some_and(|kind| !self_hosted(kind))
+}
+
+/// Whether Karpenter has put the node on a capacity reservation, which is paid for in any case.
+pub fn is_reserved(labels: &Labels) -> bool {
+    labels.get("karpenter.sh/capacity-type") == Some("reserved")
 }
 
 pub fn is_spot(labels: &Labels) -> bool {

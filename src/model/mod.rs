@@ -5,6 +5,8 @@
 pub mod cloud;
 mod duration;
 mod fact;
+mod feed;
+mod history;
 mod intern;
 mod labels;
 mod node;
@@ -17,12 +19,17 @@ mod quantity;
 mod regions;
 mod resources;
 mod selector;
+mod series;
 mod storage;
 mod taint;
 mod tariff;
+pub mod time;
+mod timing;
 
 pub use duration::parse_duration;
 pub use fact::{Fact, Kind, Namespace, News, Stated};
+pub use feed::{ConfigMapName, Feed, Measure, Origin};
+pub use history::{History, PastRun};
 pub use intern::Interner;
 pub use labels::{Label, Labels, is_label_value};
 pub use node::Node;
@@ -33,16 +40,20 @@ pub use policy::{
     Timeline,
 };
 pub use port::{HostPort, Protocol};
-pub use price::{Billing, Clock, PriceRule, PriceTerms, Rate, Source, parse_time_zone};
+pub use price::{
+    Billing, Clock, PriceRule, PriceTerms, Rate, Source, Sticker, UnitPrices, parse_time_zone,
+};
 pub use quantity::Quantity;
 pub use resources::{GIB, Resource, Resources};
 pub use selector::{LabelSelector, NodeTerm, Requirement, Test};
+pub use series::Series;
 pub use storage::{
     Attachment, Capacity, Claim, CsiDriver, CsiNode, Disk, DiskLock, Mount, StorageClass, Traits,
     Volume,
 };
 pub use taint::{Effect, Taint, Toleration};
 pub use tariff::{Span, Tariff, TimeOfDay, Window};
+pub use timing::{Due, Timing, kind_of};
 
 /// A name or label. Up to 24 bytes need no allocation.
 pub type Text = compact_str::CompactString;

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
     HostPort, LabelSelector, Labels, Mount, Node, NodeTerm, PodTerm, Resources, Spread, Taint,
-    Text, Toleration,
+    Text, Timing, Toleration,
 };
 
 /// Names are reused, so pods are known by this.
@@ -22,6 +22,8 @@ pub struct Pod {
     pub footprint: Arc<Footprint>,
     /// Empty for a pod that was already bound when we read it.
     pub constraints: Arc<Constraints>,
+    /// Only for a job.
+    pub timing: Option<Arc<Timing>>,
     pub node: Option<Text>,
     pub nominated_node: Option<Text>,
     /// When it reached its node.
@@ -35,6 +37,10 @@ impl Pod {
     /// Upstream takes a pod that has not started for the youngest.
     pub fn start_or_future(&self) -> Timestamp {
         self.started.unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn has_deadline(&self) -> bool {
+        self.timing.as_ref().is_some_and(|timing| timing.due.is_some())
     }
 
     /// The terms of its required affinity, anti-affinity and spread.
@@ -134,8 +140,8 @@ pub enum Lifetime {
     /// Runs until it is removed.
     #[default]
     Service,
-    /// Will end, after this long if that is known.
-    Job(Option<SignedDuration>),
+    /// Will end.
+    Job,
 }
 
 /// The controller of a pod.

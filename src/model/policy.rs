@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{PriceRule, Resource, Resources, Text};
+use super::{Feed, PriceRule, Resource, Resources, Text};
 
 /// The policy of pods that name none, and the only one whose prices count.
 pub const DEFAULT_POLICY: &str = "default";
@@ -17,6 +17,18 @@ pub struct Policy {
     pub prices: Vec<PriceRule>,
     pub timeline: Option<Timeline>,
     pub disabled_guards: Vec<Guard>,
+    /// The seconds that a held pod allows for a node to boot, if not the usual.
+    pub boot_time: Option<u32>,
+}
+
+impl Policy {
+    pub fn feeds(&self) -> impl Iterator<Item = &Feed> {
+        self.prices.iter().flat_map(PriceRule::feeds)
+    }
+
+    pub fn feeds_mut(&mut self) -> impl Iterator<Item = &mut Feed> {
+        self.prices.iter_mut().flat_map(PriceRule::feeds_mut)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +45,7 @@ pub enum Ranking {
 pub enum Baseline {
     LeastAllocated,
     MostAllocated,
+    PrepaidFirst,
     FirstFit,
 }
 
@@ -52,7 +65,11 @@ pub struct Goal {
 }
 
 impl Goal {
-    const fn of(objective: Objective) -> Self {
+    pub fn has_say(&self) -> bool {
+        self.weight > 0.0 || self.within.is_some()
+    }
+
+    pub const fn of(objective: Objective) -> Self {
         Self { objective, within: None, weight: 1.0 }
     }
 }
@@ -61,6 +78,8 @@ impl Goal {
 #[serde(rename_all = "camelCase")]
 pub enum Objective {
     Cost,
+    LongRunCost,
+    Carbon,
     CpuLeft,
     MemoryLeft,
     CpuLoad,
@@ -75,9 +94,19 @@ pub enum Preset {
     Cost,
     Balanced,
     Headroom,
+    Carbon,
 }
 
 impl Preset {
+    /// What the `cost` preset ranks a job on. `cost` is there to be shown, and has no say.
+    pub const COST_OF_A_JOB: [Goal; 5] = [
+        Goal { weight: 0.0, ..Goal::of(Objective::Cost) },
+        Goal { within: Some(0.01), ..Goal::of(Objective::LongRunCost) },
+        Goal::of(Objective::Stranding),
+        Goal::of(Objective::CpuLeft),
+        Goal::of(Objective::MemoryLeft),
+    ];
+
     pub fn goals(self) -> &'static [Goal] {
         use Objective::*;
         const COST: [Goal; 4] = [
@@ -88,7 +117,14 @@ impl Preset {
         ];
         const BALANCED: [Goal; 3] = [Goal::of(Cost), Goal::of(CpuLoad), Goal::of(MemoryLoad)];
         const HEADROOM: [Goal; 1] = [Goal::of(Headroom)];
+        const CARBON: [Goal; 4] = [
+            Goal { within: Some(0.005), ..Goal::of(Carbon) },
+            Goal::of(Cost),
+            Goal::of(CpuLeft),
+            Goal::of(MemoryLeft),
+        ];
         match self {
+            Self::Carbon => &CARBON,
             Self::Cost => &COST,
             Self::Balanced => &BALANCED,
             Self::Headroom => &HEADROOM,

@@ -100,6 +100,14 @@ impl Resources {
         self.accelerators().map(|(_, amount)| amount).min().unwrap_or(0)
     }
 
+    /// Like that, but a resource that counts thousandths of a device is turned into whole ones.
+    pub fn devices(&self) -> f64 {
+        let each = self.accelerators().map(|(resource, amount)| {
+            amount as f64 / if resource.name().ends_with("milli") { 1000.0 } else { 1.0 }
+        });
+        each.reduce(f64::min).unwrap_or(0.0)
+    }
+
     pub fn add(&mut self, resource: &Resource, amount: i64) {
         let total = match resource {
             _ if amount == 0 => return,

@@ -9,7 +9,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
 
-use crate::sim::time::{self, Millis};
+use crate::model::time::{self, Millis};
 use crate::sim::trace::recording::{Header, Line};
 
 pub struct Recording {

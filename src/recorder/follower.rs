@@ -11,7 +11,7 @@ use crate::k8s::wire::excerpt::{self, Raw};
 use crate::k8s::wire::{Node, Pod};
 use crate::live::Listing;
 use crate::model::Text;
-use crate::sim::time::{Millis, SECOND};
+use crate::model::time::{Millis, SECOND};
 use crate::sim::trace::recording::{Arrival, Bound, Line};
 
 /// How often a quiet recording says that it is still going.

@@ -16,6 +16,7 @@ use crate::k8s::api::{Access, Api};
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::wire::{self, Object, excerpt};
 use crate::live::Stop;
+use crate::model::DEFAULT_POLICY;
 use file::Recording;
 use follower::Follower;
 
@@ -69,7 +70,18 @@ async fn surroundings(api: &Api) -> Result<Vec<Value>> {
         optional::<wire::storage::Claim>(api, Some(&["volumeName", "accessModes"])),
         optional::<wire::storage::Volume>(api, Some(&["nodeAffinity"])),
     )?;
-    Ok(<[_; 4]>::from(lists).concat())
+    let series = series(api, &lists.0).await?;
+    Ok([<[_; 4]>::from(lists).concat(), series].concat())
+}
+
+/// The ConfigMaps in which the default policy's series are.
+async fn series(api: &Api, policies: &[Value]) -> Result<Vec<Value>> {
+    let default = policies.iter().find(|it| it["metadata"]["name"] == DEFAULT_POLICY);
+    let policy = default.and_then(|it| wire::decode::<PolicyObject>("", it).ok()?.validate().ok());
+    let (policy, mut warnings) = (policy.unwrap_or_default(), Vec::new());
+    let maps = api.series_maps(&policy, &mut warnings).await?;
+    warnings.iter().for_each(|warning| warn!("{warning}; the recording goes on without them"));
+    Ok(maps.into_iter().map(|map| excerpt::series(map, &policy)).collect())
 }
 
 async fn optional<T: Object>(api: &Api, spec: Option<&[&str]>) -> Result<Vec<Value>> {

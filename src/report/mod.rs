@@ -2,7 +2,9 @@
 
 mod comparison;
 mod explain;
+mod prices;
 mod text;
 
 pub use comparison::Comparison;
-pub use explain::explain;
+pub use explain::{explain, learner_of};
+pub use prices::price_summary;

@@ -55,7 +55,8 @@ pub fn amount(objective: Objective, value: f32) -> String {
 
 pub fn unit_of(objective: Objective) -> &'static str {
     match objective {
-        Objective::Cost | Objective::Headroom => "",
+        Objective::Cost | Objective::LongRunCost | Objective::Headroom => "",
+        Objective::Carbon => " g",
         Objective::CpuLeft => " cores",
         Objective::MemoryLeft => " GiB",
         Objective::CpuLoad | Objective::MemoryLoad => "%",

@@ -20,7 +20,7 @@ use tracing::{info, warn};
 use crate::k8s::api::{Api, Campaign};
 use crate::live::admin::Admin;
 use crate::live::metrics::ViewMetrics;
-use crate::live::{self, PolicySources, Stop, View, Watches};
+use crate::live::{self, Memory, PolicySources, Stop, View, Watches};
 use metrics::Metrics;
 use state::Scheduler;
 
@@ -43,7 +43,8 @@ pub async fn run(options: Options) -> Result<()> {
     let sources = PolicySources::open(policy_file)?;
     let mut api = Api::connect(&access).await?;
     let mut registry = Registry::default();
-    let view = View::new(&name, sources, ViewMetrics::new(&mut registry, &name));
+    let memory = Memory::new(&api, options.lease_namespace.as_deref(), &name);
+    let view = View::new(&name, sources, memory, ViewMetrics::new(&mut registry, &name));
     let metrics = Metrics::new(&mut registry, &name);
     let admin = Admin::new(registry, &view.metrics);
     match admin.serve(options.listen.unwrap_or(DEFAULT_ADDRESS)).await {
@@ -68,6 +69,7 @@ pub async fn run(options: Options) -> Result<()> {
     each_second.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut has_news = false;
     loop {
+        watches.follow(scheduler.view.config_maps());
         let pause = scheduler.time_to_next_attempt();
         // In order of urgency. Deciding comes last, so that it sees all that has arrived.
         tokio::select! {

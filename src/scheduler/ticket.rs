@@ -1,16 +1,19 @@
 //! What the API server knows of one of our pending pods, and what it should be told.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
+use crate::engine::Plan;
 use crate::k8s::api::{PodVersion, Unscheduled};
 use crate::k8s::wire;
 use crate::model::{Text, Uid};
 
 /// Events expire after an hour, and a pod that is still pending should still have one.
 const REPEAT_EVENT: Duration = Duration::from_secs(30 * 60);
+
+/// A held pod's condition is written again once its planned start has moved this far.
+const NEW_PLAN: Duration = Duration::from_secs(10);
 
 pub struct Ticket {
     pub pod: PodVersion,
@@ -33,6 +36,8 @@ struct Trouble {
     last_event: Option<Instant>,
     /// `wanted` has yet to be told in an event, which goes when its condition does.
     is_event_due: bool,
+    /// The plan that its owner was told of.
+    plan: Option<Plan>,
     warnings: Vec<String>,
 }
 
@@ -86,6 +91,19 @@ impl Ticket {
         is_news
     }
 
+    /// Returns whether the plan has changed enough to say so.
+    pub fn set_held(&mut self, plan: &Plan) -> bool {
+        let told = &mut self.trouble.get_or_insert_default().plan;
+        let is_news = told.as_ref().is_none_or(|told| {
+            told.start.duration_until(plan.start).unsigned_abs() >= NEW_PLAN
+                || (&told.node, told.latest_start) != (&plan.node, plan.latest_start)
+        });
+        if is_news {
+            *told = Some(plan.clone());
+        }
+        is_news
+    }
+
     /// The pod is about to be bound, which a write to its condition would only hinder.
     pub fn set_binding(&mut self) {
         if let Some(trouble) = &mut self.trouble {
@@ -104,10 +122,10 @@ impl Ticket {
         })
     }
 
-    pub fn take_due_event(&mut self) -> Option<Arc<str>> {
+    pub fn take_due_event(&mut self) -> Option<Unscheduled> {
         let trouble = self.trouble.as_mut()?;
         let why = trouble.wanted.as_ref().filter(|_| std::mem::take(&mut trouble.is_event_due))?;
-        Some(why.message.clone())
+        Some(why.clone())
     }
 
     /// Whether to queue a write now. If so, [`Self::end_write`] must follow.

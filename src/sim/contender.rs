@@ -44,8 +44,8 @@ impl Contender {
         } else {
             ensure!(
                 Path::new(name).exists(),
-                "--compare: {name:?} is not least-allocated, most-allocated or first-fit, a preset \
-                 (cost, balanced or headroom), or a policy file"
+                "--compare: {name:?} is not least-allocated, most-allocated, prepaid-first or first-fit, a preset \
+                 (cost, carbon, balanced or headroom), or a policy file"
             );
             contender.name = name.into();
             contender.policies.extend(read_policies(Path::new(name))?);

@@ -6,12 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::table::{self, Layout, Row, Table};
 use super::trace::{recording, sheet};
-use crate::k8s::files::Input;
-
-/// How many lines, comments and empty ones aside, may come before a table.
-const MOST_TITLES: usize = 30;
+use crate::files::Input;
+use crate::files::table::{self, Layout, Row, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -87,9 +84,7 @@ pub fn file_name(path: &Path) -> String {
 
 fn detect(input: &mut Input) -> Result<(Format, Layout)> {
     let head = String::from_utf8_lossy(input.head()).into_owned();
-    let lines = || {
-        table::lines(&head).zip(1..).filter(|(line, _)| !table::is_aside(line)).take(MOST_TITLES)
-    };
+    let lines = || table::opening_lines(&head);
     if lines().any(|(line, _)| recording::is_header(line)) {
         return Ok((Format::Recording, Layout::default()));
     }

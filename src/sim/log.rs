@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::time::Millis;
 use super::trace::recording::{Lives, NodeLife};
 use super::trace::{End, Trace};
 use crate::engine::Review;
+use crate::model::time::Millis;
 use crate::model::{Node, PriceRule, Rate, Resource, Resources, Text, cloud};
 
 #[derive(Default)]
@@ -19,6 +19,8 @@ pub struct Log {
     pub preemptions: usize,
     /// Pods that the autoscaler moved, or that lost their node.
     pub moves: usize,
+    /// The jobs that were still held at the end.
+    pub held: usize,
     /// A pod that was still pending at the end, and why.
     pub stranded: Option<(u32, String)>,
     pub sample: Option<Sample>,

@@ -9,8 +9,7 @@ pub mod log;
 pub mod measures;
 mod replay;
 pub mod site;
-mod table;
-pub mod time;
+mod terms;
 pub mod trace;
 
 use std::collections::BTreeMap;
@@ -19,6 +18,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 pub use contender::Contender;
+pub use terms::{Durations, Terms};
 
 use crate::model::{DEFAULT_POLICY, Policy, PriceRule, Text};
 use log::Log;
@@ -32,6 +32,7 @@ pub struct Scenario {
     pub site: Site,
     /// lsmos's own. The default one has the prices.
     pub policies: BTreeMap<Text, Policy>,
+    pub terms: Terms,
     /// What the reader should know about the inputs.
     pub notes: Vec<String>,
 }
@@ -62,15 +63,17 @@ impl Scenario {
             rest.add_policies_to(&mut policies);
             (site, notes) = (Some(read), rest.warnings);
             trace.surroundings.facts.extend(rest.facts);
+            trace.surroundings.config_maps.extend(rest.config_maps);
         }
         trace.surroundings.add_policies_to(&mut policies);
+        trace.surroundings.add_series_to(&mut policies)?;
         let site = match site {
             Some(site) => site,
             None if traces.is_empty() => example::site()?,
             None => Site::implied_by(&mut trace, prices_in(&policies)),
         };
         notes.append(&mut trace.surroundings.warnings);
-        Ok(Self { trace, site, policies, notes })
+        Ok(Self { trace, site, policies, terms: Terms::default(), notes })
     }
 
     pub fn prices(&self) -> &[PriceRule] {

@@ -18,10 +18,16 @@ impl Folder {
 
     /// Gives its stdout or, if it fails, its stderr.
     pub fn lsmos(&self, arguments: &[&str]) -> Result<String, String> {
+        let (succeeded, stdout, stderr) = self.run(arguments);
+        if succeeded { Ok(stdout) } else { Err(stderr) }
+    }
+
+    /// Gives whether it succeeded, its stdout and its stderr.
+    pub fn run(&self, arguments: &[&str]) -> (bool, String, String) {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lsmos"));
         let output = command.current_dir(&self.0).args(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         assert!(matches!(output.status.code(), Some(0..=2)), "it crashed: {}", text(output.stderr));
-        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+        (output.status.success(), text(output.stdout), text(output.stderr))
     }
 }

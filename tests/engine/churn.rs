@@ -4,9 +4,9 @@ use fastrand::Rng;
 use fearless_simd::Level;
 use lsmos::engine::{Attempt, Change, Decider, Decision, Engine};
 use lsmos::model::{
-    Billing, DEFAULT_POLICY, Effect, FrontMethod, HostPort, LabelSelector, Lifetime, NodeTerm,
-    Owner, OwnerKind, PodTerm, Policy, Preset, PriceRule, PriceTerms, Protocol, Ranking,
-    Requirement, Spread, Taint, Tariff, Test, Text, Timeline, Toleration,
+    Billing, DEFAULT_POLICY, Effect, FrontMethod, HostPort, LabelSelector, NodeTerm, Owner,
+    OwnerKind, PodTerm, Policy, Preset, PriceRule, Protocol, Ranking, Requirement, Spread, Taint,
+    Tariff, Test, Text, Timeline, Toleration,
 };
 use lsmos::pareto::vector_levels;
 use proptest::prelude::*;
@@ -108,14 +108,12 @@ impl Generator {
         if self.one_in(3) {
             return pod;
         }
+        if !self.one_in(3) {
+            pod = job(pod, self.pick(&[None, Some(9 * 3600)]));
+        }
         let shape = footprint(&mut pod);
         shape.requests.add(&Resource::named("nvidia.com/gpu"), self.pick(&[0, 0, 0, 1]));
         shape.priority = self.pick(&[0, 0, 1]);
-        shape.lifetime = self.pick(&[
-            Lifetime::Service,
-            Lifetime::Job(None),
-            Lifetime::Job(Some(SignedDuration::from_hours(9))),
-        ]);
         shape.owner =
             self.one_in(2).then(|| Owner { kind: OwnerKind::ReplicaSet, uid: self.value() });
         let address = self.one_in(2).then(|| self.value());
@@ -150,9 +148,11 @@ impl Generator {
     }
 
     fn policy(&mut self) -> Policy {
-        let terms =
-            PriceTerms { tariff: Some(Tariff::cheap_nights().clone()), ..PriceTerms::default() };
-        let rule = PriceRule { labels: [("a", self.value())].into_iter().collect(), terms };
+        let rule = PriceRule {
+            labels: [("a", self.value())].into_iter().collect(),
+            tariff: Some(Tariff::cheap_nights().clone()),
+            ..PriceRule::default()
+        };
         let timeline = Timeline {
             home_region: Some("eu-west-1".into()),
             threshold: vec![(Resource::Cpu, 2000)],
@@ -200,6 +200,7 @@ impl Generator {
             (kind, _) => {
                 let mut pod = self.pod(&format!("p{step}"));
                 pod.node = (kind == 11).then(|| self.node_name());
+                pod.started = pod.node.as_ref().map(|_| at(step));
                 world.pods.insert(pod.name.clone(), pod.clone());
                 Change::Pod(pod)
             }
@@ -234,7 +235,12 @@ fn check_attempt(
 
     let policy = Policy { front, ..engine.policies().default_policy().clone() };
     let fresh = rebuilt(world, &policy, now);
-    let decision = Decider::new(level).decide(fresh.cluster(), &attempt.pod, &policy, now);
+    let decision = Decider::new(level).decide(
+        fresh.cluster(),
+        &attempt.pod,
+        &policy,
+        engine.occasion(&attempt.pod, now),
+    );
     // Victims that were chosen earlier are history, and do change what preemption says.
     let ranking = |decision: &Decision| decision.choice.is_some().then(|| decision.to_string());
     assert_eq!(ranking(&decision), ranking(&attempt.decision), "{front:?} at {level:?}");

@@ -5,11 +5,12 @@ mod queue;
 mod reference;
 mod replicas;
 mod reuse;
+mod waiting;
 
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use lsmos::model::{Constraints, Footprint, Node, Pod, Resource};
+use lsmos::model::{Constraints, Footprint, Lifetime, Node, Pod, Resource, Timing};
 
 fn at(seconds: i64) -> Timestamp {
     Timestamp::from_second(1_800_000_000).unwrap() + SignedDuration::from_secs(seconds)
@@ -34,6 +35,11 @@ fn pod(name: &str, cpus: i64) -> Pod {
         constraints: Arc::new(Constraints { scheduler: "lsmos".into(), ..Constraints::default() }),
         ..Pod::default()
     }
+}
+
+fn job(mut pod: Pod, declared: Option<u32>) -> Pod {
+    footprint(&mut pod).lifetime = Lifetime::Job;
+    Pod { timing: Some(Timing { declared, ..Timing::default() }.into()), ..pod }
 }
 
 fn footprint(pod: &mut Pod) -> &mut Footprint {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use fastrand::Rng;
 use fearless_simd::Level;
 use lsmos::engine::{Change, Decider, Decision, Engine, Preemption};
-use lsmos::model::{Baseline, Lifetime, Policy, Preset, Ranking, Text};
+use lsmos::model::{Baseline, Policy, Preset, Ranking, Text};
 
 use super::*;
 
@@ -15,9 +15,7 @@ fn shape(rng: &mut Rng, priority: i32) -> Pod {
     footprint.ranked_memory = rng.i64(1..24) << 30;
     footprint.requests.memory = footprint.ranked_memory;
     footprint.priority = priority;
-    footprint.lifetime =
-        Lifetime::Job(rng.bool().then(|| SignedDuration::from_mins(rng.i64(1..90))));
-    pod
+    job(pod, rng.bool().then(|| 60 * rng.u32(1..90)))
 }
 
 /// Nodes of three sizes, each with as many of up to `most` random pods as fit.
@@ -89,10 +87,14 @@ fn a_replica_is_decided_as_if_nothing_were_remembered() {
                     .map(|it| engine.cluster().host(it.node).node.name.clone());
                 (decision.to_string(), chosen, evictions(&engine, &decision))
             };
-            let afresh =
-                answer(Decider::new(Level::new()).decide(engine.cluster(), &pod, &policy, now));
+            let afresh = answer(Decider::new(Level::new()).decide(
+                engine.cluster(),
+                &pod,
+                &policy,
+                now.into(),
+            ));
             assert_eq!(
-                answer(decider.decide(engine.cluster(), &pod, &policy, now)),
+                answer(decider.decide(engine.cluster(), &pod, &policy, now.into())),
                 afresh,
                 "case {seed}, pod {nth}"
             );
@@ -128,7 +130,7 @@ fn preemption_finds_the_node_that_trying_each_alone_would() {
                     engine.cluster(),
                     &pod,
                     &Policy::default(),
-                    at(0),
+                    at(0).into(),
                 ),
             )
         };

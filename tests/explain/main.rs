@@ -1,10 +1,12 @@
 //! `lsmos explain` on files, run as a user runs it.
 
 mod cases;
+mod catalogs;
 #[path = "../common/mod.rs"]
 mod common;
 mod files;
 mod filters;
+mod lifetimes;
 #[allow(dead_code, reason = "shared with the live tests, which use the rest")]
 #[path = "../../e2e/src/objects.rs"]
 mod objects;
@@ -12,7 +14,9 @@ mod placement;
 mod policies;
 mod preemption;
 mod prices;
+mod series;
 mod table;
+mod waiting;
 
 use objects::With;
 use serde_json::{Value, json};

@@ -6,6 +6,7 @@ mod bills;
 mod common;
 mod formats;
 mod invariants;
+mod lifetimes;
 mod outputs;
 mod recordings;
 mod spellings;

@@ -28,6 +28,12 @@ spec:
           spec:
             description: Every field is optional.
             properties:
+              bootTime:
+                description: >-
+                  What a job that is held for its deadline allows for a node to boot. The default
+                  is 5m.
+                nullable: true
+                type: string
               disabledGuards:
                 description: Guards to switch off.
                 items:
@@ -62,6 +68,8 @@ spec:
                     name:
                       enum:
                       - cost
+                      - longRunCost
+                      - carbon
                       - cpuLeft
                       - memoryLeft
                       - cpuLoad
@@ -93,6 +101,7 @@ spec:
                 - cost
                 - balanced
                 - headroom
+                - carbon
                 - null
                 nullable: true
                 type: string
@@ -111,6 +120,101 @@ spec:
                       - null
                       nullable: true
                       type: string
+                    carbon:
+                      description: The grams of CO2e in a kWh. The default is 475.
+                      nullable: true
+                      properties:
+                        column:
+                          description: The heading over the values, if it is not clear.
+                          nullable: true
+                          type: string
+                        configMap:
+                          description: A ConfigMap that holds a CSV of times and values. Its changes apply at once.
+                          nullable: true
+                          properties:
+                            key:
+                              description: Needed only if it has several.
+                              nullable: true
+                              type: string
+                            name:
+                              type: string
+                            namespace:
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        file:
+                          description: >-
+                            Such a CSV, from the folder of the policy. Only a policy that is itself a file
+                            can name one.
+                          nullable: true
+                          type: string
+                        scale:
+                          description: A factor on every value, such as an exchange rate. The default is 1.
+                          format: double
+                          maximum: 1000000.0
+                          minimum: 0.0
+                          nullable: true
+                          type: number
+                        value:
+                          description: One value for all times.
+                          format: double
+                          nullable: true
+                          type: number
+                      type: object
+                    discount:
+                      description: Comes off a price from a rule, or a guess, such as 15%.
+                      nullable: true
+                      pattern: ^[0-9]*\.?[0-9]+ ?%$
+                      type: string
+                    electricity:
+                      description: The price of a MWh, which is paid on top of the node's price.
+                      nullable: true
+                      properties:
+                        column:
+                          description: The heading over the values, if it is not clear.
+                          nullable: true
+                          type: string
+                        configMap:
+                          description: A ConfigMap that holds a CSV of times and values. Its changes apply at once.
+                          nullable: true
+                          properties:
+                            key:
+                              description: Needed only if it has several.
+                              nullable: true
+                              type: string
+                            name:
+                              type: string
+                            namespace:
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        file:
+                          description: >-
+                            Such a CSV, from the folder of the policy. Only a policy that is itself a file
+                            can name one.
+                          nullable: true
+                          type: string
+                        scale:
+                          description: A factor on every value, such as an exchange rate. The default is 1.
+                          format: double
+                          maximum: 1000000.0
+                          minimum: 0.0
+                          nullable: true
+                          type: number
+                        value:
+                          description: One value for all times.
+                          format: double
+                          nullable: true
+                          type: number
+                      type: object
+                    generated:
+                      description: Marks a rule that `lsmos prices` wrote, and may replace.
+                      nullable: true
+                      type: boolean
                     hourly:
                       description: The price of the whole node for an hour, in any one currency.
                       format: double
@@ -122,6 +226,56 @@ spec:
                         type: string
                       description: Labels that a node must have. Empty or absent matches every node.
                       nullable: true
+                      type: object
+                    rates:
+                      description: "In place of hourly: prices for what the node has allocatable."
+                      nullable: true
+                      properties:
+                        cpu:
+                          format: double
+                          minimum: 0.0
+                          nullable: true
+                          type: number
+                        gpu:
+                          description: For an accelerator of any kind.
+                          format: double
+                          minimum: 0.0
+                          nullable: true
+                          type: number
+                        memory:
+                          description: For a GiB.
+                          format: double
+                          minimum: 0.0
+                          nullable: true
+                          type: number
+                      type: object
+                    spotHourly:
+                      description: In place of hourly, on a spot node.
+                      format: double
+                      minimum: 0.0
+                      nullable: true
+                      type: number
+                    spotRates:
+                      description: In place of those, on a spot node.
+                      nullable: true
+                      properties:
+                        cpu:
+                          format: double
+                          minimum: 0.0
+                          nullable: true
+                          type: number
+                        gpu:
+                          description: For an accelerator of any kind.
+                          format: double
+                          minimum: 0.0
+                          nullable: true
+                          type: number
+                        memory:
+                          description: For a GiB.
+                          format: double
+                          minimum: 0.0
+                          nullable: true
+                          type: number
                       type: object
                     tariff:
                       description: Factors on the price by local time of day. Outside every window the factor is 1.
@@ -151,6 +305,15 @@ spec:
                         region.
                       nullable: true
                       type: string
+                    watts:
+                      description: >-
+                        What the whole node draws in use. The default is 5 for each CPU and 300 for
+                        each accelerator.
+                      format: double
+                      maximum: 1000000.0
+                      minimum: 0.0
+                      nullable: true
+                      type: number
                   type: object
                 nullable: true
                 type: array

@@ -16,6 +16,14 @@ rules:
     resources: [leases]
     resourceNames: [{{ quote .Values.schedulerName }}]
     verbs: [get, update]
+  {{- if ne .Values.mode "fallback" }}
+  # Series of prices and carbon, and learned durations.
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ printf "%s-durations" .Values.schedulerName | quote }}]
+    verbs: [create, patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

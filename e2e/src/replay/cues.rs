@@ -1,7 +1,6 @@
 //! A trace's tasks as pods that an API server accepts.
 
 use anyhow::Result;
-use lsmos::model::Lifetime;
 use lsmos::sim::trace::{Life, Task, Trace};
 use serde_json::{Value, json};
 
@@ -16,12 +15,11 @@ const MOST_PRIORITY: i32 = 1_000_000_000;
 pub fn cues(trace: &Trace, pace: Pace, container: &Value) -> Result<Vec<Cue>> {
     let shapes = trace.shapes.iter().map(|shape| {
         let mut pod = admissible(serde_json::from_str(&shape.manifest)?, container);
-        if let (Lifetime::Job(Some(expected)), Pace::Speed(speed)) =
-            (shape.pod.footprint.lifetime, pace)
-        {
+        let declared = shape.pod.timing.as_ref().and_then(|timing| timing.declared);
+        if let (Some(seconds), Pace::Speed(speed)) = (declared, pace) {
             pod = pod.annotated(
                 "lsmos.io/expected-duration",
-                &format!("{:.0}ms", (expected.as_millis_f64() / speed).max(1.0)),
+                &format!("{:.0}ms", (f64::from(seconds) * 1000.0 / speed).max(1.0)),
             );
         }
         let class = format!("{CLASS_PREFIX}p{}", shape.pod.footprint.priority.min(MOST_PRIORITY));
@@ -31,11 +29,14 @@ pub fn cues(trace: &Trace, pace: Pace, container: &Value) -> Result<Vec<Cue>> {
     let cue = |(index, task): (usize, &Task)| {
         let letters = task.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let name = format!("p{index}-{letters:.40}");
+        let mut pod = shapes[task.shape as usize].clone();
+        if let Some(kind) = &task.kind {
+            let letters = kind.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+            pod = pod.annotated("lsmos.io/job-kind", &format!("k{letters:.60}k"));
+        }
         Cue {
             at: (!task.follows).then_some(task.arrival - trace.begin),
-            object: shapes[task.shape as usize]
-                .clone()
-                .with(json!({"metadata": {"name": name.trim_end_matches('-')}})),
+            object: pod.with(json!({"metadata": {"name": name.trim_end_matches('-')}})),
             life: if let Life::Until(end) = task.life {
                 Life::Until(end - trace.begin)
             } else {

@@ -12,7 +12,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use lsmos::sim::time::{Millis, seconds};
+use lsmos::model::time::{Millis, seconds};
 pub use lsmos::sim::trace::Life;
 use serde_json::{Value, json};
 

@@ -1,10 +1,10 @@
 //! A scenario's nodes as objects. No autoscaler runs live, so a pool has as many as it ever needs.
 
+use lsmos::model::time::Millis;
 use lsmos::model::{Node, Resource, Resources};
 use lsmos::sim::Scenario;
 use lsmos::sim::log::Log;
 use lsmos::sim::measures::extremes;
-use lsmos::sim::time::Millis;
 use serde_json::{Map, Value, json};
 
 /// `log` is that of a replay of the scenario.

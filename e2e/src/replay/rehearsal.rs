@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use lsmos::sim::time::Millis;
+use lsmos::model::time::Millis;
 use lsmos::sim::trace::End;
 use lsmos::sim::{Contender, Scenario};
 use serde_json::json;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use lsmos::sim::time::{Millis, SECOND};
+use lsmos::model::time::{Millis, SECOND};
 use lsmos::sim::trace::Trace;
 use lsmos_e2e::objects::{With, object, pod, workload};
 use lsmos_e2e::replay::{Cue, Life, Pace, cues, play};

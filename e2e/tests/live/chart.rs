@@ -217,10 +217,11 @@ fn used(log: &std::path::Path, mode: &str) -> Result<BTreeSet<String>> {
         let target = format!("{}/{}/{}", text("apiGroup"), text("resource"), text("subresource"));
         format!("{} {}", call["verb"].as_str().unwrap_or_default(), target.trim_end_matches('/'))
     };
-    Ok(ours
-        .filter(|call| !call["userAgent"].to_string().contains("ureq"))
-        .map(permission)
-        .collect())
+    let ours = ours.filter(|call| !call["userAgent"].to_string().contains("ureq"));
+    let mut used = BTreeSet::from_iter(ours.map(permission));
+    // An apply that creates its object needs both verbs, and is logged under one.
+    used.extend(used.contains("patch /configmaps").then(|| "create /configmaps".into()));
+    Ok(used)
 }
 
 #[test]
@@ -254,6 +255,8 @@ fn the_chart_grants_exactly_what_lsmos_uses() -> Result<()> {
     )?;
     api.patch(&pod_path("database"), &json!({"spec": {"schedulingGates": null}}))?;
     let comes_to_use = |mode, permissions: BTreeSet<String>| {
+        api.create(&lifetimes::job(mode).with_spec(json!({"nodeName": "elsewhere"})))?;
+        lifetimes::finish(api, mode, 60)?;
         // If it never does, the comparison says more than the wait would.
         let _ = wait_until("them all", || Ok(used(&log, mode)?.is_superset(&permissions)));
         assert_eq!(used(&log, mode)?, permissions);

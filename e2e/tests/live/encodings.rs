@@ -25,7 +25,7 @@ fn both_encodings_give_the_same_pods_and_nodes() -> Result<()> {
             "type": "Kind", "status": "False", "reason": "Why", "message": "Message",
             "observedGeneration": 1, "lastTransitionTime": "2002-03-04T05:06:07Z",
         }],
-        "containerStatuses": [{"name": "app", "allocatedResources": {"cpu": "7"}}],
+        "containerStatuses": [{"name": "app", "allocatedResources": {"cpu": "7"}, "state": {"terminated": {"exitCode": 0, "finishedAt": "2003-04-05T06:07:08Z"}}}],
         "initContainerStatuses": [{"name": "sidecar", "resources": {"requests": {"cpu": "8"}}}],
     });
     plane.api.patch(&(pod_path("pending") + "/status"), &json!({"status": status}))?;

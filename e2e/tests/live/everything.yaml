@@ -6,6 +6,7 @@ metadata:
   labels: {empty: "", zone: a}
   annotations: {lsmos.io/hourly-price: "0.5", lsmos.io/time-zone: Asia/Tokyo}
 spec:
+  providerID: aws:///eu-west-1a/i-0
   unschedulable: true
   taints: [{key: k1, value: v1, effect: NoSchedule}, {key: k2, effect: NoExecute}]
 status:
@@ -43,6 +44,7 @@ spec:
   priorityClassName: low
   runtimeClassName: sandbox
   restartPolicy: Never
+  activeDeadlineSeconds: 77
   schedulingGates: [{name: one}, {name: two}]
   resourceClaims: [{name: gpu, resourceClaimName: gpu}]
   resources: {requests: {cpu: "4"}}

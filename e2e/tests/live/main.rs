@@ -8,6 +8,7 @@ mod extender;
 mod extender_safety;
 mod failover;
 mod faults;
+mod lifetimes;
 mod mixed;
 mod neighbours;
 mod oracle;

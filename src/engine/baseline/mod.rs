@@ -35,7 +35,7 @@ impl Rival {
         let packs = match baseline {
             Baseline::FirstFit => return,
             Baseline::LeastAllocated => false,
-            Baseline::MostAllocated => true,
+            Baseline::MostAllocated | Baseline::PrepaidFirst => true,
         };
         let memo = &mut self.resource_scores;
         memo.recall(&pod.footprint, packs);
@@ -51,7 +51,7 @@ impl Rival {
             .iter_mut()
             .zip(memo.results())
             .for_each(|(total, it)| *total = **it);
-        wishes::add(level, cluster, pod, nodes, &mut total);
+        wishes::add(level, cluster, pod, baseline, nodes, &mut total);
         if let Some(worse) = total.below_best(nodes) {
             nodes.difference_with(&worse);
         }

@@ -7,23 +7,35 @@ use super::FULL_MARKS;
 use crate::engine::cluster::{Cluster, NodeSet};
 use crate::engine::filters::{Census, Skew};
 use crate::engine::scores::Scores;
-use crate::model::{Pod, Test, cloud};
+use crate::model::{Baseline, Pod, Test, cloud};
 
 const TAINT_WEIGHT: i32 = 3;
 /// Of each of the other three.
 const WEIGHT: i32 = 2;
+/// The weight of the node affinity that `prepaid-first` gives every pod, which is the most allowed.
+const PREPAID_WISH: i32 = 100;
 /// Spread adds up fractions before it rounds, so its scores count in these parts of a point.
 const PARTS: f64 = 1024.0;
 /// The `maxSkew`s of the spread that a replica with no constraint of its own is given.
 const DEFAULT_HOST_SKEW: i32 = 3;
 const DEFAULT_ZONE_SKEW: i32 = 5;
 
-pub fn add(level: Level, cluster: &Cluster, pod: &Pod, nodes: &NodeSet, total: &mut Scores) {
+pub fn add(
+    level: Level,
+    cluster: &Cluster,
+    pod: &Pod,
+    baseline: Baseline,
+    nodes: &NodeSet,
+    total: &mut Scores,
+) {
     let mut taints = Scores::new(level, cluster);
     cluster.shunned_by(pod).for_each(|tainted| taints.add(&tainted, 1));
     let mut wanted = Scores::new(level, cluster);
     for (weight, term) in &pod.constraints.preferred_terms {
         wanted.add(&cluster.matching(term), *weight);
+    }
+    if baseline == Baseline::PrepaidFirst {
+        wanted.add(&cluster.present.difference(&cluster.paid).collect(), PREPAID_WISH);
     }
     for (scores, weight) in [(taints, -TAINT_WEIGHT), (wanted, WEIGHT)] {
         if let Some((_, most @ 1..)) = scores.extent(nodes) {

@@ -4,6 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use super::Amounts;
 use super::host::Host;
+use crate::engine::forecast::QUANTILES;
+use crate::model::time::unix_time;
 use crate::model::{Billing, GIB, Resource};
 
 /// One word of a node set covers one block.
@@ -123,15 +125,30 @@ pub struct Block {
     pub hold_price: Column<f32>,
     /// The hourly price of which a pod pays its share.
     pub share_price: Column<f32>,
-    /// The node stays alive until this Unix time, and for at least this many hours from now.
-    pub busy_until: Column<u32>,
+    pub kilowatts: Column<f32>,
+    /// The share of the node that is free, in the resource of which least is.
+    pub vacancy: Column<f32>,
+    /// When the node was created, in Unix seconds like the times below.
+    pub created: Column<u32>,
+    /// The node stays alive until one of these equally likely times, and for at least this many
+    /// hours from now.
+    pub busy_until: [Column<u32>; QUANTILES],
     pub busy_for: Column<f32>,
+    /// Whether those times have differed for a node here.
+    pub is_unsure: bool,
+    /// When the first of its jobs is likely to end.
+    pub first_end: Column<u32>,
+    /// The start and the cohort of its latest job.
+    pub newest_start: Column<u32>,
+    pub newest_cohort: Column<u32>,
+    /// When its jobs' ends must be estimated again.
+    pub(super) stale_at: Column<u32>,
     pub lowest_priority: Column<i32>,
 }
 
 impl Block {
     pub(super) fn new(clock: usize) -> Self {
-        Self { clock, ..Self::default() }
+        Self { clock, stale_at: Column([u32::MAX; BLOCK]), ..Self::default() }
     }
 
     /// `None` if no node here has the resource.
@@ -173,12 +190,27 @@ impl Block {
         };
         (self.hold_price[lane], self.share_price[lane]) = (hold as f32, share as f32);
         self.lowest_priority[lane] = usage.tiers.lowest_priority();
-        self.is_priced |= hold + share > 0.0;
-        self.busy_until[lane] = usage.busy_until;
-        self.busy_for[lane] = usage.busy_for(size);
+        self.is_priced |= hold + share > 0.0 || host.rate.clock.electricity.is_some();
+        self.kilowatts[lane] = host.rate.kilowatts as f32;
+        self.vacancy[lane] = (1.0 - host.load()).max(0.0) as f32;
+        self.created[lane] = host.node.created.map_or(0, unix_time);
+        self.write_jobs(lane, host);
+    }
+
+    pub(super) fn write_jobs(&mut self, lane: usize, host: &Host) {
+        let outlook = &host.jobs.outlook;
+        for (column, end) in self.busy_until.iter_mut().zip(outlook.last_ends) {
+            column[lane] = end;
+        }
+        self.is_unsure |= outlook.last_ends[0] != outlook.last_ends[QUANTILES - 1];
+        self.busy_for[lane] = host.busy_for();
+        self.first_end[lane] = outlook.first_end;
+        (self.newest_start[lane], self.newest_cohort[lane]) = outlook.newest();
+        self.stale_at[lane] = outlook.stale_at;
     }
 
     pub(super) fn vacate(&mut self, lane: usize) {
+        self.stale_at[lane] = u32::MAX;
         self.by_name.retain(|&other| usize::from(other) != lane);
         self.extras.retain_mut(|(_, extra)| {
             extra.stock.write(lane, 0, 0);

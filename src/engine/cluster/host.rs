@@ -2,22 +2,43 @@
 
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
-
+use super::jobs::Jobs;
 use super::tiers::Tiers;
+use crate::engine::forecast::UNKNOWN_JOB;
 use crate::model::{Lifetime, Node, OwnerKind, Pod, Rate, Resource, Resources};
-
-/// A job of unknown duration is expected to run this much longer, whatever its age.
-pub const UNKNOWN_JOB: SignedDuration = SignedDuration::from_hours(1);
 
 pub struct Host {
     pub node: Node,
     pub rate: Rate,
     pub pods: Vec<Arc<Pod>>,
     pub usage: Usage,
+    pub(in crate::engine) jobs: Jobs,
 }
 
 impl Host {
+    /// The greatest of the shares in use of its CPU, memory and accelerators.
+    pub fn load(&self) -> f64 {
+        let size = &self.node.allocatable;
+        let amounts = [(&Resource::Cpu, size.cpu), (&Resource::Memory, size.memory)];
+        let amounts = amounts.into_iter().chain(size.accelerators()).filter(|&(_, it)| it > 0);
+        amounts
+            .map(|(it, size)| self.usage.requested.get(it) as f64 / size as f64)
+            .fold(0.0, f64::max)
+    }
+
+    /// The hours from now for which pods with no known end keep the node alive.
+    pub fn busy_for(&self) -> f32 {
+        let Usage { fixed_services, movable_services, untimed_jobs, .. } = self.usage;
+        // An autoscaler drains a node under half full of the services that can move.
+        if fixed_services > 0 || (movable_services > 0 && self.load() >= 0.5) {
+            f32::INFINITY
+        } else if untimed_jobs > 0 || self.jobs.outlook.has_open_job {
+            UNKNOWN_JOB as f32 / 3600.0
+        } else {
+            0.0
+        }
+    }
+
     /// A quick first test of whether requests would fit, with every pod below `priority` gone.
     pub fn could_have_room_for<'a>(
         &self,
@@ -56,35 +77,9 @@ pub struct Usage {
     pub ranked_memory: i64,
     pub mounts: usize,
     pub tiers: Tiers,
-    /// The Unix time at which the last job of known duration ends.
-    pub busy_until: u32,
-    unknown_jobs: u32,
+    untimed_jobs: u32,
     movable_services: u32,
     fixed_services: u32,
-}
-
-/// What a pod keeps its node alive for.
-enum Hold {
-    Nothing,
-    Until(u32),
-    UnknownJob,
-    MovableService,
-    FixedService,
-}
-
-impl Hold {
-    fn of(pod: &Pod) -> Self {
-        let footprint = &pod.footprint;
-        match (footprint.lifetime, pod.started) {
-            _ if pod.terminating || footprint.is_owned_by(OwnerKind::Node) => Self::Nothing,
-            (Lifetime::Service, _) if footprint.is_movable() => Self::MovableService,
-            (Lifetime::Service, _) => Self::FixedService,
-            (Lifetime::Job(Some(duration)), Some(started)) => {
-                Self::Until(unix_time(started.saturating_add(duration).unwrap_or(Timestamp::MAX)))
-            }
-            (Lifetime::Job(_), _) => Self::UnknownJob,
-        }
-    }
 }
 
 impl Usage {
@@ -101,23 +96,28 @@ impl Usage {
         self.ranked_memory = self.ranked_memory.saturating_add(footprint.ranked_memory);
         self.mounts += footprint.mounts.len();
         self.tiers.add(pod);
-        match Hold::of(pod) {
-            Hold::Nothing => {}
-            Hold::Until(end) => self.busy_until = self.busy_until.max(end),
-            Hold::UnknownJob => self.unknown_jobs += 1,
-            Hold::MovableService => self.movable_services += 1,
-            Hold::FixedService => self.fixed_services += 1,
+        self.count_of(pod).into_iter().for_each(|count| *count += 1);
+    }
+
+    /// Where a pod counts that keeps its node alive, and that [`Jobs`] leaves out.
+    fn count_of(&mut self, pod: &Pod) -> Option<&mut u32> {
+        let footprint = &pod.footprint;
+        match footprint.lifetime {
+            _ if pod.terminating || pod.timing.is_some() => None,
+            _ if footprint.is_owned_by(OwnerKind::Node) => None,
+            Lifetime::Service if footprint.is_movable() => Some(&mut self.movable_services),
+            Lifetime::Service => Some(&mut self.fixed_services),
+            Lifetime::Job => Some(&mut self.untimed_jobs),
         }
     }
 
-    /// Takes out a pod, which leaves the `rest`. They are read only if it was the last to end, or
-    /// if the cluster `may_preempt`.
+    /// Takes out a pod, which leaves the `rest`. They are read only if the cluster `may_preempt`.
     pub fn remove(&mut self, pod: &Pod, rest: &[Arc<Pod>], may_preempt: bool) {
-        let (footprint, hold) = (&pod.footprint, Hold::of(pod));
+        let footprint = &pod.footprint;
         // A sum that has overflowed cannot be undone.
         let has_overflowed = self.requested.iter().any(|(_, total)| total == i64::MAX)
             || self.ranked_cpu.max(self.ranked_memory) == i64::MAX;
-        if has_overflowed || matches!(hold, Hold::Until(end) if end == self.busy_until) {
+        if has_overflowed {
             *self = Self::of(rest);
             return;
         }
@@ -126,34 +126,6 @@ impl Usage {
         self.ranked_memory -= footprint.ranked_memory;
         self.mounts -= footprint.mounts.len();
         self.tiers.remove(pod, may_preempt.then_some(rest));
-        match hold {
-            Hold::Nothing | Hold::Until(_) => {}
-            Hold::UnknownJob => self.unknown_jobs -= 1,
-            Hold::MovableService => self.movable_services -= 1,
-            Hold::FixedService => self.fixed_services -= 1,
-        }
+        self.count_of(pod).into_iter().for_each(|count| *count -= 1);
     }
-
-    /// The hours from now for which pods with no known end keep the node alive.
-    pub fn busy_for(&self, size: &Resources) -> f32 {
-        // An autoscaler drains a node under half full of the services that can move.
-        let is_half_full = || {
-            [(&Resource::Cpu, size.cpu), (&Resource::Memory, size.memory)]
-                .into_iter()
-                .chain(size.accelerators())
-                .any(|(resource, amount)| self.requested.get(resource) > (amount - 1) / 2)
-        };
-        if self.fixed_services > 0 || (self.movable_services > 0 && is_half_full()) {
-            f32::INFINITY
-        } else if self.unknown_jobs > 0 {
-            UNKNOWN_JOB.as_secs_f32() / 3600.0
-        } else {
-            0.0
-        }
-    }
-}
-
-/// Whole seconds, as the columns keep time.
-pub fn unix_time(time: Timestamp) -> u32 {
-    time.as_second().clamp(0, u32::MAX.into()) as u32
 }

@@ -3,12 +3,15 @@
 //! Invariant: every column and index can be derived from the nodes and pods. Each is written in
 //! one place, for arrivals and departures alike, so none can drift.
 
+mod ageing;
 mod amounts;
 mod block;
 mod facts;
 mod hazards;
 mod host;
 mod index;
+mod jobs;
+mod market;
 mod peers;
 mod query;
 mod tally;
@@ -22,16 +25,21 @@ pub use amounts::Amounts;
 pub use block::{
     BLOCK, Block, CORES_PER_MILLICORE, Column, GIB_PER_BYTE, Gauge, PRESSURE_DOUBLINGS, Stock,
 };
-pub use host::{Host, UNKNOWN_JOB, unix_time};
+pub use host::Host;
 pub use index::{Index, Members};
 pub use tally::Tally;
 pub use tiers::{Room, room_of};
 
-use crate::model::{Clock, Kind, Node, OwnerKind, Pod, PriceRule, Rate, Taint, Text, Uid, cloud};
+use super::forecast::Forecast;
+use crate::model::{
+    Clock, History, Kind, Node, OwnerKind, Pod, PriceRule, Rate, Taint, Text, Timing, Uid, cloud,
+};
 use facts::Facts;
 use hazards::Hazards;
 use host::Usage;
 use index::{LabelIndex, PortIndex};
+use jobs::Jobs;
+use market::Market;
 use peers::{PodIndex, Replicas, TermIndex};
 
 /// A node's place: block `id / BLOCK`, lane `id % BLOCK`. It holds only until the next change.
@@ -49,6 +57,14 @@ pub struct Cluster {
     changes: u64,
     hosts: Vec<Option<Box<Host>>>,
     ids: HashMap<Text, NodeId>,
+    pub(super) market: Market,
+
+    history: History,
+    /// The forecast of the job that was last decided.
+    foreseen: Option<(Arc<Timing>, Forecast)>,
+    /// In Unix seconds, like the next: no job's end needs a new estimate before then.
+    now: u32,
+    stale_at: u32,
 
     placed: HashMap<Uid, Arc<Pod>>,
     /// Placed pods whose node we have not seen, by its name.
@@ -90,6 +106,10 @@ impl Cluster {
 
     pub fn placed_count(&self) -> usize {
         self.placed.len()
+    }
+
+    pub fn guessed_count(&self) -> usize {
+        self.market.guessed()
     }
 
     pub fn find(&self, name: &str) -> Option<NodeId> {
@@ -158,8 +178,13 @@ impl Cluster {
         self.clocks.iter().map(|(clock, _)| clock)
     }
 
+    /// The index of each block's clock, unless the block is empty.
+    pub(super) fn clocks_in_use(&self) -> impl Iterator<Item = usize> {
+        self.blocks.iter().filter(|block| !block.by_name.is_empty()).map(|block| block.clock)
+    }
+
     pub fn has_tariff(&self) -> bool {
-        self.prices.iter().any(|rule| rule.terms.tariff.is_some())
+        self.prices.iter().any(|rule| rule.tariff.is_some())
     }
 
     pub(super) fn set_prices(&mut self, prices: &[PriceRule]) {
@@ -173,7 +198,7 @@ impl Cluster {
             (prices.to_vec(), vec![], vec![], vec![]);
         self.versions.clear();
         self.node_sets().into_iter().for_each(|nodes| *nodes = NodeSet::new());
-        nodes.into_iter().for_each(|node| self.add_node(node));
+        nodes.into_iter().for_each(|node| _ = self.add_node(node));
     }
 
     fn node_sets(&mut self) -> [&mut NodeSet; 6] {
@@ -182,7 +207,7 @@ impl Cluster {
     }
 
     /// The node must not be present.
-    pub(super) fn add_node(&mut self, node: Node) {
+    pub(super) fn add_node(&mut self, node: Node) -> NodeId {
         let rate = Rate::of(&node, &self.prices);
         let id = self.take_place(&rate.clock);
         let block = &self.blocks[id / BLOCK];
@@ -192,9 +217,12 @@ impl Cluster {
 
         self.ids.insert(node.name.clone(), id);
         let pods = self.unhoused.remove(&node.name).unwrap_or_default();
-        let host = Box::new(Host { usage: Usage::of(&pods), node, rate, pods });
+        let mut jobs = Jobs::default();
+        pods.iter().filter_map(|pod| self.job_of(pod)).for_each(|job| jobs.add(job));
+        let host = Box::new(Host { usage: Usage::of(&pods), jobs, node, rate, pods });
         self.index_node(id, &host, true);
         self.store(id, host);
+        id
     }
 
     pub(super) fn remove_node(&mut self, name: &str) -> Option<Node> {
@@ -221,6 +249,7 @@ impl Cluster {
         let mut host = self.take(id);
         self.index_pod(id, &host.node, &pod, true);
         host.usage.add(&pod);
+        self.job_of(&pod).into_iter().for_each(|job| host.jobs.add(job));
         host.pods.push(pod);
         self.store(id, host);
     }
@@ -232,6 +261,7 @@ impl Cluster {
         if let Some(id) = self.find(name) {
             let mut host = self.take(id);
             host.pods.retain(|other| !Arc::ptr_eq(other, &pod));
+            host.jobs.remove(&pod);
             host.usage.remove(&pod, &host.pods, self.priorities.len() > 1);
             self.index_pod(id, &host.node, &pod, false);
             // Nothing stops two pods that bypassed the scheduler from holding one port.
@@ -280,11 +310,15 @@ impl Cluster {
     }
 
     fn take(&mut self, id: NodeId) -> Box<Host> {
-        self.hosts[id].take().expect("ids name present nodes")
+        let host = self.hosts[id].take().expect("ids name present nodes");
+        self.market.count_load(&host, false);
+        host
     }
 
     fn store(&mut self, id: NodeId, host: Box<Host>) {
         self.blocks[id / BLOCK].write(id % BLOCK, &host);
+        self.market.count_load(&host, true);
+        self.stale_at = self.stale_at.min(host.jobs.outlook.stale_at);
         self.hosts[id] = Some(host);
         self.touch(id);
     }
@@ -296,6 +330,7 @@ impl Cluster {
 
     fn index_node(&mut self, id: NodeId, host: &Host, present: bool) {
         let node = &host.node;
+        self.market.count_node(host, present);
         self.present.set(id, present);
         self.cordoned.set(id, node.cordoned);
         self.spot.set(id, cloud::is_spot(&node.labels));

@@ -18,6 +18,7 @@ use fearless_simd::Level;
 pub use census::Census;
 pub use fit::too_small;
 pub use spread::Skew;
+pub use taints::repels;
 pub use trial::Trial;
 pub use volumes::{Progress, Step, VolumePlan};
 
@@ -144,4 +145,12 @@ pub fn still_admits(cluster: &Cluster, pod: &Pod, node: &str) -> bool {
     let mut result = Feasibility::of_all(cluster);
     admit(cluster, pod, &mut result);
     cluster.find(node).is_some_and(|node| result.feasible[node])
+}
+
+/// The nodes that admit the pod and have room for it, whatever its rules about pods and volumes.
+pub fn could_host(level: Level, cluster: &Cluster, pod: &Pod) -> NodeSet {
+    let mut result = Feasibility::of_all(cluster);
+    admit(cluster, pod, &mut result);
+    fit::filter(level, cluster, pod, &mut result);
+    result.feasible
 }

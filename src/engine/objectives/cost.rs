@@ -1,119 +1,120 @@
-//! `cost`: the money that a pod adds to the bill over its expected life.
+//! `cost` and `carbon`: the money and the grams that a pod adds over its expected life.
 //!
-//! It is marginal. A running node costs the same empty or full, so under `node` billing a pod pays
-//! for the time by which it keeps the node alive, and only a trace for its share of it.
+//! Cost is marginal. A running node costs the same empty or full, so under `node` billing a pod pays
+//! for the time by which it keeps the node alive, and only a trace for its share of it. Energy is
+//! always by the pod's share.
 
-use fearless_simd::{f32x16, prelude::*, u32x16};
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
-use smallvec::{SmallVec, smallvec};
+use fearless_simd::{f32x16, mask32x16, prelude::*};
 
-use super::{Demand, Lanes, room};
-use crate::engine::cluster::{Cluster, UNKNOWN_JOB, unix_time};
-use crate::model::{Clock, Lifetime, OwnerKind, Pod, Policy, Span, Tariff};
+use super::run::{Run, Schedule};
+use super::{Demand, Lanes};
+use crate::engine::forecast::QUANTILES;
 
-const SERVICE: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// A job that came to a node within this many seconds, and is of the pod's cohort, is its sibling.
+const TOGETHER: u32 = 60;
 
-/// What TimeLine charges a job for an hour on a node that costs nothing. It tells night from day,
-/// and is far below what any paid node would charge.
-const NOTIONAL_HOURLY: f32 = 1e-9;
-
-/// The time over which a pod is costed.
-pub fn costed_time(lifetime: Lifetime) -> SignedDuration {
-    match lifetime {
-        Lifetime::Service => SERVICE,
-        Lifetime::Job(duration) => duration.unwrap_or(UNKNOWN_JOB),
-    }
+/// The parts of a pod's cost on each node.
+#[derive(Clone, Copy)]
+pub struct Costs<S: Simd> {
+    pub share: f32x16<S>,
+    /// For its share of the node, and of the node's energy.
+    pub for_share: f32x16<S>,
+    /// The weighted hours of its run that come after the node's own pods have ended.
+    pub extension: f32x16<S>,
+    /// The hours for which those pods keep the node alive.
+    pub busy: f32x16<S>,
+    pub has_sibling: mask32x16<S>,
 }
 
-/// A service runs through day and night wherever it is.
-fn follows_night(pod: &Pod, policy: &Policy) -> bool {
-    policy.timeline.is_some() && pod.footprint.lifetime != Lifetime::Service
-}
-
-/// Whether TimeLine stands in for a tariff that nobody has configured.
-pub fn assumes_cheap_nights(cluster: &Cluster, pod: &Pod, policy: &Policy) -> bool {
-    follows_night(pod, policy) && !cluster.has_tariff()
-}
-
-/// A pod's run, laid over each clock.
-pub struct Run {
-    start: u32,
-    hours: f32,
-    holds_node: bool,
-    least_hourly: f32,
-    by_clock: SmallVec<[Schedule; 2]>,
-}
-
-struct Schedule {
-    spans: SmallVec<[Span; 1]>,
-    /// The run's hours, each counted by its factor.
-    weighted_hours: f32,
-}
-
-impl Run {
-    pub fn new(cluster: &Cluster, pod: &Pod, policy: &Policy, now: Timestamp) -> Self {
-        let lifetime = pod.footprint.lifetime;
-        let length = costed_time(lifetime);
-        let hours = length.as_secs() as f32 / 3600.0;
-        let assumed = assumes_cheap_nights(cluster, pod, policy).then(Tariff::cheap_nights);
-
-        let schedule = |Clock { zone, tariff }: &Clock| {
-            let spans: SmallVec<_> = match (tariff.as_ref().or(assumed), zone) {
-                (Some(tariff), Some(zone)) => tariff.spans(zone, now, length).into(),
-                (Some(tariff), None) if assumed.is_none() => {
-                    tariff.spans(&TimeZone::UTC, now, length).into()
-                }
-                _ => smallvec![Span { start: 0.0, end: hours, factor: 1.0 }],
-            };
-            let weighted = |span: &Span| f64::from(span.end - span.start) * f64::from(span.factor);
-            Schedule { weighted_hours: spans.iter().map(weighted).sum::<f64>() as f32, spans }
-        };
-        Self {
-            start: unix_time(now),
-            hours,
-            holds_node: !pod.footprint.is_owned_by(OwnerKind::Node),
-            least_hourly: if follows_night(pod, policy) { NOTIONAL_HOURLY } else { 0.0 },
-            by_clock: cluster.clocks().map(schedule).collect(),
+impl<S: Simd> Costs<S> {
+    #[inline(always)]
+    pub fn of(lanes: Lanes<S>, demand: &Demand, run: &Run) -> Self {
+        let (block, zero) = (lanes.block, lanes.splat(0.0));
+        let has_sibling = zero.simd_lt(zero);
+        let mut costs =
+            Self { share: zero, for_share: zero, extension: zero, busy: zero, has_sibling };
+        if !block.is_priced && run.least_hourly == 0.0 {
+            return costs;
         }
+        let schedule = &run.by_clock[block.clock];
+        costs.share = lanes.share(demand);
+        let hourly = (lanes.get(&block.share_price) * costs.share).max(run.least_hourly);
+        let energy = lanes.get(&block.kilowatts) * costs.share * schedule.money_per_kw;
+        costs.for_share = hourly * schedule.weighted_hours + energy;
+        if run.holds_node {
+            costs.weigh_extension(lanes, demand, run, schedule);
+        }
+        costs
+    }
+
+    #[inline(always)]
+    pub fn total(&self, lanes: Lanes<S>) -> f32x16<S> {
+        self.for_share + lanes.get(&lanes.block.hold_price) * self.extension
+    }
+
+    /// The mean over each pair of the pod's and the node's quantiles, as the two are independent.
+    /// Siblings run alike, so there each quantile meets only its own.
+    #[inline(always)]
+    fn weigh_extension(
+        &mut self,
+        lanes: Lanes<S>,
+        demand: &Demand,
+        run: &Run,
+        schedule: &Schedule,
+    ) {
+        let block = lanes.block;
+        if demand.cohort != 0 {
+            let is_recent =
+                lanes.times(&block.newest_start).simd_ge(run.start.saturating_sub(TOGETHER));
+            self.has_sibling = is_recent & lanes.times(&block.newest_cohort).simd_eq(demand.cohort);
+        }
+        if !block.is_unsure && run.forecast.seconds[0] == run.forecast.seconds[QUANTILES - 1] {
+            self.busy = busy_hours(lanes, run, 0);
+            let covered = weighted(lanes, schedule, self.busy);
+            self.extension = (lanes.splat(schedule.weighted_hours) - covered).max(0.0);
+            return;
+        }
+        let (mut apart, mut alike) = (lanes.splat(0.0), lanes.splat(0.0));
+        for nth in 0..QUANTILES {
+            let busy = busy_hours(lanes, run, nth);
+            let covered = weighted(lanes, schedule, busy);
+            let mut beyond = [covered; QUANTILES];
+            for (beyond, hours) in beyond.iter_mut().zip(schedule.weighted) {
+                *beyond = (lanes.splat(hours) - covered).max(0.0);
+            }
+            apart += (beyond[0] + beyond[1]) + (beyond[2] + beyond[3]);
+            alike += beyond[nth];
+            self.busy += busy * 0.25;
+        }
+        self.extension = self.has_sibling.select(alike, apart * 0.25) * 0.25;
     }
 }
 
+/// From the run's start, by one quantile of the node's own pods.
 #[inline(always)]
-pub fn added<S: Simd>(lanes: Lanes<S>, demand: &Demand, run: &Run) -> f32x16<S> {
-    let block = lanes.block;
-    if !block.is_priced && run.least_hourly == 0.0 {
-        return lanes.splat(0.0);
-    }
-    let schedule = &run.by_clock[block.clock];
-    let share = room::share(lanes, &block.cpu, demand.cpu)
-        .max(room::share(lanes, &block.memory, demand.memory))
-        .max(lanes.accelerator_share(demand));
-    let hourly = (lanes.get(&block.share_price) * share).max(run.least_hourly);
-    let for_share = hourly * schedule.weighted_hours;
-    if run.holds_node {
-        for_share + lanes.get(&block.hold_price) * extension(lanes, run, schedule)
-    } else {
-        for_share
-    }
-}
-
-/// The weighted hours of the run that come after each node's own pods have ended.
-#[inline(always)]
-fn extension<S: Simd>(lanes: Lanes<S>, run: &Run, schedule: &Schedule) -> f32x16<S> {
-    let until = u32x16::load_array_ref(lanes.simd, lanes.slice(&lanes.block.busy_until));
+fn busy_hours<S: Simd>(lanes: Lanes<S>, run: &Run, nth: usize) -> f32x16<S> {
+    let until = lanes.times(&lanes.block.busy_until[nth]);
     let seconds: f32x16<S> = (until.max(run.start) - run.start).to_float();
-    let busy = (seconds / 3600.0).max(lanes.get(&lanes.block.busy_for));
+    (seconds / 3600.0).max(lanes.get(&lanes.block.busy_for) - run.delay)
+}
 
-    let zero = lanes.splat(0.0);
-    let outlasts_run = busy.simd_ge(run.hours);
-    let busy = outlasts_run.select(zero, busy);
-    let mut hours = lanes.splat(schedule.weighted_hours);
+/// The first `hours` of the run, each counted by its factor.
+#[inline(always)]
+fn weighted<S: Simd>(lanes: Lanes<S>, schedule: &Schedule, hours: f32x16<S>) -> f32x16<S> {
+    // Most nodes end soon or outlast the run, and neither needs a week of spans.
+    let outlasts_run = hours.simd_ge(schedule.spans[schedule.spans.len() - 1].end);
+    let (hours, mut sum) = (outlasts_run.select(lanes.splat(0.0), hours), lanes.splat(0.0));
     for span in &schedule.spans {
-        hours -= (busy.min(span.end) - span.start).max(0.0) * span.factor;
-        if span.end >= run.hours || busy.simd_le(span.end).all_true() {
+        if hours.simd_le(span.start).all_true() {
             break;
         }
+        sum += (hours.min(span.end) - span.start).max(0.0) * span.factor;
     }
-    outlasts_run.select(zero, hours.max(0.0))
+    outlasts_run.select(lanes.splat(schedule.weighted[QUANTILES - 1]), sum)
+}
+
+#[inline(always)]
+pub fn carbon<S: Simd>(lanes: Lanes<S>, demand: &Demand, run: &Run) -> f32x16<S> {
+    let grams_per_kw = run.by_clock[lanes.block.clock].grams_per_kw;
+    lanes.get(&lanes.block.kilowatts) * lanes.share(demand) * grams_per_kw
 }

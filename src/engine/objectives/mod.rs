@@ -5,21 +5,25 @@
 
 mod cost;
 mod headroom;
+mod long_run;
 mod room;
+mod run;
 mod stranding;
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
-use jiff::Timestamp;
+use smallvec::SmallVec;
 
-pub use cost::{assumes_cheap_nights, costed_time};
+pub use run::{Run, assumes_cheap_nights};
 
 use super::cluster::{BLOCK, Block, CORES_PER_MILLICORE, Cluster, Column, GIB_PER_BYTE, NodeSet};
-use crate::model::{Goal, Objective, Pod, Policy, Resource};
+use super::forecast::Forecast;
+use crate::model::{Goal, Objective, Pod, Resource};
 use crate::pareto::{LANES, Points};
-use cost::Run;
+use cost::Costs;
+use long_run::Tolls;
 
 /// Scores nodes for one pod.
 pub struct Scorer<'a> {
@@ -27,6 +31,18 @@ pub struct Scorer<'a> {
     goals: &'a [Goal],
     demand: Demand<'a>,
     run: Run,
+    tolls: Tolls,
+}
+
+/// All that the scores depend on, beside the nodes and the pod's footprint.
+#[derive(PartialEq)]
+pub struct Premises {
+    objectives: SmallVec<[Objective; 8]>,
+    cohort: u32,
+    forecast: Forecast,
+    start: u32,
+    least_hourly: f32,
+    tolls: Option<Tolls>,
 }
 
 /// What the pod asks for, in ranking's units.
@@ -34,23 +50,34 @@ struct Demand<'a> {
     cpu: f32,
     memory: f32,
     accelerators: Vec<(&'a Resource, f32)>,
+    /// 0 for a service.
+    cohort: u32,
 }
 
 impl<'a> Scorer<'a> {
+    /// `waiting` is how many of the pod's cohort wait behind it.
     pub fn new(
         cluster: &'a Cluster,
         pod: &'a Pod,
-        policy: &Policy,
         goals: &'a [Goal],
-        now: Timestamp,
+        run: Run,
+        waiting: u32,
     ) -> Self {
         let footprint = &pod.footprint;
         let demand = Demand {
             cpu: (footprint.ranked_cpu as f64 * CORES_PER_MILLICORE) as f32,
             memory: (footprint.ranked_memory as f64 * GIB_PER_BYTE) as f32,
             accelerators: footprint.requests.accelerators().map(|(r, n)| (r, n as f32)).collect(),
+            cohort: pod.timing.as_ref().map_or(0, |timing| timing.cohort()),
         };
-        Self { cluster, goals, demand, run: Run::new(cluster, pod, policy, now) }
+        Self { cluster, goals, demand, tolls: Tolls::new(cluster, pod, &run, waiting), run }
+    }
+
+    pub fn premises(&self) -> Premises {
+        let Run { forecast, start, least_hourly, .. } = self.run;
+        let objectives: SmallVec<_> = self.goals.iter().map(|goal| goal.objective).collect();
+        let tolls = objectives.contains(&Objective::LongRunCost).then_some(self.tolls);
+        Premises { objectives, cohort: self.demand.cohort, forecast, start, least_hourly, tolls }
     }
 
     /// Fills `points` with the values of those `nodes` that are in `blocks`, one column for each goal.
@@ -70,7 +97,7 @@ fn score<S: Simd>(
     blocks: Range<usize>,
     points: &mut Points,
 ) {
-    let Scorer { cluster, goals, demand, run } = scorer;
+    let Scorer { cluster, goals, demand, run, tolls } = scorer;
     for (nth, &word) in blocks.zip(words) {
         let block = &cluster.blocks()[nth];
         for part in 0..BLOCK / LANES {
@@ -79,13 +106,16 @@ fn score<S: Simd>(
                 continue;
             }
             let lanes = Lanes { simd, block, part };
+            let costs = Costs::of(lanes, demand, run);
             points.push_lanes(
                 simd,
                 (nth * BLOCK + part * LANES) as u32,
                 chosen,
                 #[inline(always)]
                 |goal| match goals[goal].objective {
-                    Objective::Cost => cost::added(lanes, demand, run),
+                    Objective::Cost => costs.total(lanes),
+                    Objective::LongRunCost => long_run::cost(lanes, &costs, run, tolls),
+                    Objective::Carbon => cost::carbon(lanes, demand, run),
                     Objective::CpuLeft => room::left(lanes, &block.cpu, demand.cpu),
                     Objective::MemoryLeft => room::left(lanes, &block.memory, demand.memory),
                     Objective::CpuLoad => room::load(lanes, &block.cpu, demand.cpu),
@@ -120,6 +150,19 @@ impl<S: Simd> Lanes<'_, S> {
     #[inline(always)]
     fn splat(self, value: f32) -> f32x16<S> {
         f32x16::splat(self.simd, value)
+    }
+
+    #[inline(always)]
+    fn times(self, column: &Column<u32>) -> u32x16<S> {
+        u32x16::load_array_ref(self.simd, self.slice(column))
+    }
+
+    /// The greatest of the pod's shares of each node's CPU, memory and accelerators.
+    #[inline(always)]
+    fn share(self, demand: &Demand) -> f32x16<S> {
+        room::share(self, &self.block.cpu, demand.cpu)
+            .max(room::share(self, &self.block.memory, demand.memory))
+            .max(self.accelerator_share(demand))
     }
 
     /// The share of each node's accelerators that the pod takes.

@@ -1,9 +1,11 @@
 //! Pending pods: which to try next, and when to try again.
 //!
 //! A pod that no node accepts is parked until a change could help it. One whose bind failed serves
-//! its backoff. Either way, its place among pods of its priority is the end of that backoff.
+//! its backoff. Either way, its place among pods of its priority is the end of that backoff. A job
+//! that is held waits for its next look, or for room that is paid for anyway.
 
 mod parking;
+mod riders;
 mod scouts;
 mod sizes;
 mod wake;
@@ -17,9 +19,11 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use wake::{Cause, Causes, Wakes};
 
-use super::cluster::Cluster;
+use super::cluster::{Cluster, Tally};
+use super::waiting::Plan;
 use crate::model::{Pod, Text, Uid};
 use parking::{Parking, Prospect};
+use riders::{Riders, Seat};
 
 const FIRST_BACKOFF: SignedDuration = SignedDuration::from_secs(1);
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_secs(10);
@@ -39,12 +43,14 @@ enum State {
     Ready(Turn),
     BackingOff(Turn),
     Parked(Turn),
+    Held(Turn, Option<Seat>),
     /// Being decided, or decided and holding its room until the watch shows it bound.
     Taken,
 }
 
 struct Entry {
     pod: Arc<Pod>,
+    arrived: Timestamp,
     state: State,
     failures: u32,
     backoff_ends: Timestamp,
@@ -55,7 +61,8 @@ struct Entry {
 
 impl Entry {
     fn new(pod: Arc<Pod>, state: State, now: Timestamp) -> Self {
-        Self { pod, state, failures: 0, backoff_ends: now, scouting: false, owns_nomination: false }
+        let (failures, scouting, owns_nomination) = Default::default();
+        Self { pod, arrived: now, state, failures, backoff_ends: now, scouting, owns_nomination }
     }
 }
 
@@ -66,15 +73,21 @@ pub struct Backlog {
     pub backing_off: usize,
     pub parked: usize,
     pub gated: usize,
+    pub held: usize,
 }
 
 #[derive(Default)]
 pub struct Queue {
     entries: HashMap<Uid, Entry>,
     ready: BTreeMap<Rank, Uid>,
-    /// When each pod that is backing off or parked becomes ready.
+    /// When each pod that is backing off, parked or held becomes ready.
     alarms: BTreeMap<Turn, Uid>,
     parking: Parking,
+    riders: Riders,
+    /// The node whose room called the pod that was last taken. It calls again if that pod is placed.
+    calling: Option<Text>,
+    /// The cohorts of the ready jobs.
+    cohorts: Tally<u32>,
     backlog: Backlog,
     serial: u64,
     /// Sets of alike pods that a change could help, in the turn of their first. They stay parked
@@ -122,7 +135,7 @@ impl Queue {
         }
         self.pass_on_scouting(&uid, now);
         let Some(mut entry) = self.unfile(&uid) else { return };
-        if matches!(entry.state, State::Gated | State::Parked(_)) {
+        if matches!(entry.state, State::Gated | State::Parked(_) | State::Held(..)) {
             entry.state = self.first_state(&pod, now);
         }
         self.file(Entry { pod, ..entry });
@@ -145,17 +158,54 @@ impl Queue {
         {
             self.make_ready(&uid.clone(), now);
         }
+        self.calling = None;
         loop {
-            let scout = self.next_scout(cluster, now);
-            let uid = scout.as_ref().or_else(|| Some(self.ready.first_key_value()?.1))?.clone();
+            let mut scout = self.next_scout(cluster, now);
+            let next = scout.as_ref().or_else(|| Some(self.ready.first_key_value()?.1)).cloned();
+            let uid = match self.next_rider(next.as_ref(), scout.is_some(), cluster, now) {
+                Some(rider) => {
+                    scout.take().iter().for_each(|scout| self.postpone(scout, now));
+                    rider
+                }
+                None => next?,
+            };
             let entry = self.unfile(&uid)?;
             let (pod, scouting) = (entry.pod.clone(), scout.is_some() || entry.scouting);
             self.file(Entry { state: State::Taken, scouting, ..entry });
-            match (self.is_unread && !scouting).then(|| self.parking.causes_of(&pod)).flatten() {
+            let is_foregone = self.is_unread && !scouting && !pod.has_deadline();
+            match is_foregone.then(|| self.parking.causes_of(&pod)).flatten() {
                 Some(causes) => self.park(&uid, causes, now),
                 None => return Some(pod),
             }
         }
+    }
+
+    /// A held job keeps its place among the pods that wait for room. But it does not break into a
+    /// burst of new ones, which would then be spread over more nodes.
+    fn next_rider(
+        &mut self,
+        rival: Option<&Uid>,
+        is_scout: bool,
+        cluster: &Cluster,
+        now: Timestamp,
+    ) -> Option<Uid> {
+        let rider = self.riders.next(cluster, now)?;
+        if let Some(rival) = rival.map(|uid| &self.entries[uid]) {
+            let has_waited = is_scout || rival.scouting;
+            let place =
+                |it: &Entry| (Reverse(it.pod.footprint.priority), has_waited.then_some(it.arrived));
+            if place(rival) <= place(&self.entries[&rider]) {
+                return None;
+            }
+        }
+        self.calling = self.riders.take_offer();
+        Some(rider)
+    }
+
+    fn postpone(&mut self, scout: &str, now: Timestamp) {
+        let Some(entry) = self.unfile(scout) else { return };
+        let state = State::Ready(self.turn(now));
+        self.file(Entry { state, scouting: true, ..entry });
     }
 
     /// A parked pod, and those like it, wait for these too.
@@ -168,6 +218,7 @@ impl Queue {
 
     /// The pod has found a node.
     pub fn placed(&mut self, uid: &str, now: Timestamp) {
+        self.calling.take().iter().for_each(|node| self.riders.offer(node));
         self.pass_on_scouting(uid, now);
     }
 
@@ -177,6 +228,41 @@ impl Queue {
         let turn = self.turn(if self.is_unread { Timestamp::MAX } else { now + LONGEST_PARKING });
         self.parking.insert(&entry.pod, turn, entry.backoff_ends, causes);
         self.file(Entry { state: State::Parked(turn), ..entry });
+    }
+
+    /// Once a pod has been called unschedulable, an autoscaler may be adding a node for it.
+    pub fn may_hold(&self, uid: &str) -> bool {
+        self.entries.get(uid).is_some_and(|entry| entry.failures == 0)
+    }
+
+    pub fn hold(&mut self, uid: &str, plan: &Plan) {
+        let Some(entry) = self.unfile(uid) else { return };
+        let turn = self.turn(plan.next_look);
+        let seat = |seconds| Seat::new(&entry.pod, seconds, plan.latest_start, self.serial);
+        self.file(Entry { state: State::Held(turn, plan.would_ride.map(seat)), ..entry });
+    }
+
+    /// The node has gained room, or will stay up longer, which a held job could use.
+    pub fn offer(&mut self, node: &Text) {
+        self.riders.offer(node);
+    }
+
+    /// Has the held jobs that `is_affected` picks plan again.
+    pub fn reconsider(&mut self, now: Timestamp, is_affected: impl Fn(&Pod) -> bool) {
+        if self.backlog.held > 0 {
+            let waiting = self.alarms.values().map(|uid| &self.entries[uid]);
+            let held =
+                waiting.filter(|it| matches!(it.state, State::Held(..)) && is_affected(&it.pod));
+            for uid in Vec::from_iter(held.map(|entry| entry.pod.uid.clone())) {
+                self.make_ready(&uid, now);
+            }
+        }
+    }
+
+    /// How many ready jobs are of this one's cohort.
+    pub fn waiting_like(&self, pod: &Pod) -> u32 {
+        let timing = pod.timing.as_ref().filter(|_| !self.cohorts.is_empty());
+        timing.map_or(0, |timing| self.cohorts.get(&timing.cohort()))
     }
 
     /// Its bind failed, which no change in the cluster need mend.
@@ -245,7 +331,14 @@ impl Queue {
     fn file(&mut self, entry: Entry) {
         let uid = entry.pod.uid.clone();
         match entry.state {
-            State::Ready(turn) => self.ready.insert(rank(&entry.pod, turn), uid.clone()),
+            State::Ready(turn) => {
+                entry.pod.timing.iter().for_each(|it| self.cohorts.count(&it.cohort(), true));
+                self.ready.insert(rank(&entry.pod, turn), uid.clone())
+            }
+            State::Held(turn, seat) => {
+                seat.into_iter().for_each(|seat| self.riders.insert(&entry.pod, seat));
+                self.alarms.insert(turn, uid.clone())
+            }
             State::BackingOff(turn) | State::Parked(turn) => self.alarms.insert(turn, uid.clone()),
             State::Gated | State::Taken => None,
         };
@@ -259,7 +352,14 @@ impl Queue {
     fn unfile(&mut self, uid: &str) -> Option<Entry> {
         let entry = self.entries.remove(uid)?;
         match entry.state {
-            State::Ready(turn) => self.ready.remove(&rank(&entry.pod, turn)),
+            State::Ready(turn) => {
+                entry.pod.timing.iter().for_each(|it| self.cohorts.count(&it.cohort(), false));
+                self.ready.remove(&rank(&entry.pod, turn))
+            }
+            State::Held(turn, seat) => {
+                seat.into_iter().for_each(|seat| self.riders.remove(&entry.pod, seat));
+                self.alarms.remove(&turn)
+            }
             State::BackingOff(turn) => self.alarms.remove(&turn),
             State::Parked(turn) => {
                 self.parking.remove(&entry.pod, turn);
@@ -280,6 +380,7 @@ impl Queue {
             State::Ready(_) => Some(&mut self.backlog.ready),
             State::BackingOff(_) => Some(&mut self.backlog.backing_off),
             State::Parked(_) => Some(&mut self.backlog.parked),
+            State::Held(..) => Some(&mut self.backlog.held),
             State::Taken => None,
         }
     }

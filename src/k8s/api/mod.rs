@@ -1,6 +1,7 @@
 //! Talking to the API server.
 
 mod bind;
+mod config_maps;
 mod connect;
 mod events;
 mod evict;

@@ -4,9 +4,11 @@ use futures_util::future::join_all;
 use futures_util::stream::{BoxStream, StreamExt};
 
 use super::{Api, Failure, Update};
-use crate::k8s::Snapshot;
 use crate::k8s::facts::SOURCES;
-use crate::k8s::wire::Object;
+use crate::k8s::policy::config_maps_of;
+use crate::k8s::wire::{self, ConfigMap, Object};
+use crate::k8s::{Snapshot, durations};
+use crate::model::{ConfigMapName, Policy};
 
 impl Api {
     pub async fn list<T: Object>(&self) -> Result<Vec<T>, Failure> {
@@ -20,29 +22,59 @@ impl Api {
             tokio::join!(self.list(), self.list(), self.list(), facts);
         let mut snapshot = Snapshot { nodes: nodes?, pods: pods?, ..Snapshot::default() };
         for listed in facts {
-            match listed {
-                Ok(facts) => snapshot.facts.extend(facts),
-                // Few people may list them all, and few pods need them all.
-                Err(failure) if failure.code == Some(403) => {
-                    snapshot.warnings.push(failure.to_string())
-                }
-                Err(failure) => return Err(failure),
-            }
+            // Few people may list them all, and few pods need them all.
+            snapshot.facts.extend(if_allowed(listed, &mut snapshot.warnings)?);
         }
-        match policies {
-            Ok(policies) => snapshot.policies = policies,
-            Err(failure) if failure.code == Some(404) => {}
-            Err(failure) if failure.code == Some(403) => {
-                snapshot.warnings.push(failure.to_string())
-            }
-            Err(failure) => return Err(failure),
+        if !policies.as_ref().is_err_and(|failure| failure.code == Some(404)) {
+            snapshot.policies = if_allowed(policies, &mut snapshot.warnings)?;
         }
         Ok(snapshot)
+    }
+
+    /// The ConfigMaps of the policy's series. One that we may not read is left out, with a warning.
+    pub async fn series_maps(
+        &self,
+        policy: &Policy,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<ConfigMap>, Failure> {
+        let mut maps = Vec::new();
+        for ConfigMapName { namespace, name } in config_maps_of(policy) {
+            maps.extend(if_allowed(self.config_maps(Some(&namespace), &name).await, warnings)?);
+        }
+        Ok(maps)
+    }
+
+    /// Adds what this scheduler has learned from: its stored durations, and the pods of one
+    /// namespace that have succeeded.
+    pub async fn add_history(
+        &self,
+        snapshot: &mut Snapshot,
+        scheduler: &str,
+        namespace: &str,
+    ) -> Result<(), Failure> {
+        let stored = self.config_maps(None, &durations::config_map_name(scheduler)).await;
+        snapshot.config_maps.extend(if_allowed(stored, &mut snapshot.warnings)?);
+        let succeeded = list(self.watch_in::<wire::Pod>(namespace, "status.phase=Succeeded")).await;
+        snapshot.pods.extend(succeeded?);
+        Ok(())
+    }
+}
+
+fn if_allowed<T>(
+    listed: Result<Vec<T>, Failure>,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<T>, Failure> {
+    match listed {
+        Err(failure) if failure.code == Some(403) => {
+            warnings.push(failure.to_string());
+            Ok(Vec::new())
+        }
+        listed => listed,
     }
 }
 
 /// The objects of a watch's first list.
-async fn list<T>(mut updates: BoxStream<'static, Update<T>>) -> Result<Vec<T>, Failure> {
+pub(super) async fn list<T>(mut updates: BoxStream<'static, Update<T>>) -> Result<Vec<T>, Failure> {
     let mut objects = Vec::new();
     loop {
         match updates.next().await {

@@ -34,6 +34,8 @@ pub struct Unscheduled {
 impl Unscheduled {
     /// No node fits. Autoscalers look for exactly this reason.
     pub const NO_FIT: &str = "Unschedulable";
+    /// It waits for a better start, and no autoscaler should add a node for it.
+    pub const HELD: &str = "Held";
     pub const FAULT: &str = "SchedulerError";
 
     pub fn fault(failure: &Failure) -> Self {

@@ -7,6 +7,7 @@ use std::io;
 use std::time::Duration;
 
 use bytes::Bytes;
+use compact_str::format_compact;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use kube::Resource;
 use tokio::time::{Instant, sleep, timeout_at};
@@ -51,8 +52,35 @@ impl<T> Update<T> {
 impl Api {
     /// Never ends.
     pub fn watch<T: Object>(&self) -> BoxStream<'static, Update<T>> {
+        self.watch_within(Scope { namespace: None, selector: T::FIELD_SELECTOR.map(Text::from) })
+    }
+
+    /// The one object of this name or, with no namespace, one in each.
+    pub fn watch_named<T: Object>(
+        &self,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> BoxStream<'static, Update<T>> {
+        let selector = Some(format_compact!("metadata.name={name}"));
+        self.watch_within(Scope { namespace: namespace.map(Text::from), selector })
+    }
+
+    /// With another field selector than its usual one.
+    pub fn watch_in<T: Object>(
+        &self,
+        namespace: &str,
+        selector: &str,
+    ) -> BoxStream<'static, Update<T>> {
+        self.watch_within(Scope {
+            namespace: Some(namespace.into()),
+            selector: Some(selector.into()),
+        })
+    }
+
+    fn watch_within<T: Object>(&self, scope: Scope) -> BoxStream<'static, Update<T>> {
         let (api, version, began) = (self.clone(), Text::default(), Instant::now());
-        let watcher = Watcher { api, stage: Stage::Starting, version, pause: FIRST_PAUSE, began };
+        let watcher =
+            Watcher { api, scope, stage: Stage::Starting, version, pause: FIRST_PAUSE, began };
         stream::unfold(watcher, async |mut watcher| {
             loop {
                 match watcher.step().await {
@@ -67,18 +95,29 @@ impl Api {
         })
         .boxed()
     }
+}
 
+struct Scope {
+    namespace: Option<Text>,
+    selector: Option<Text>,
+}
+
+impl Scope {
     /// A call for the collection, with `query` added to its field selector.
-    fn collection<T: Object>(verb: &str, query: &[(&str, &str)]) -> Call {
+    fn collection<T: Object>(&self, verb: &str, query: &[(&str, &str)]) -> Call {
         let mut pairs = form_urlencoded::Serializer::new(String::new());
-        pairs.extend_pairs(query).extend_pairs(T::FIELD_SELECTOR.map(|it| ("fieldSelector", it)));
-        let path = format!("{}?{}", T::Full::url_path(&(), None), pairs.finish());
+        pairs
+            .extend_pairs(query)
+            .extend_pairs(self.selector.as_ref().map(|it| ("fieldSelector", it)));
+        let path =
+            format!("{}?{}", T::Full::url_path(&(), self.namespace.as_deref()), pairs.finish());
         Call::get(format!("{verb} {}", T::Full::plural(&())), path).answered_as::<T>()
     }
 }
 
 struct Watcher {
     api: Api,
+    scope: Scope,
     stage: Stage,
     /// Where the next watch starts.
     version: Text,
@@ -108,8 +147,9 @@ impl Watcher {
             }
             Stage::Starting => (Stage::Fetching(String::new()), Some(Update::Listing)),
             Stage::Fetching(token) => {
-                let call =
-                    Api::collection::<T>("list", &[("limit", PAGE_SIZE), ("continue", token)]);
+                let call = self
+                    .scope
+                    .collection::<T>("list", &[("limit", PAGE_SIZE), ("continue", token)]);
                 let page = Page::read(T::ENCODING, self.api.send(&call).await?);
                 (Stage::Listing(page.map_err(Failure::garbled)?), None)
             }
@@ -122,7 +162,7 @@ impl Watcher {
                 None => (Stage::Fetching(std::mem::take(&mut metadata.r#continue)), None),
             },
             Stage::Connecting => {
-                let body = self.api.open(&Self::watch_call::<T>(&self.version)).await?;
+                let body = self.api.open(&self.watch_call::<T>()).await?;
                 let frames = replies::frames(T::ENCODING, body);
                 (Stage::Watching { frames, since: Instant::now() }, None)
             }
@@ -151,8 +191,8 @@ impl Watcher {
         Ok(update)
     }
 
-    fn watch_call<T: Object>(version: &str) -> Call {
-        let seconds = WATCH_TIME.as_secs().to_string();
+    fn watch_call<T: Object>(&self) -> Call {
+        let (version, seconds) = (self.version.as_str(), WATCH_TIME.as_secs().to_string());
         // From version 0, bookmarks would make it a streaming list, which an older etcd cannot serve.
         let bookmarks = if version == "0" { "false" } else { "true" };
         let query = [
@@ -161,7 +201,7 @@ impl Watcher {
             ("resourceVersion", version),
             ("timeoutSeconds", &seconds),
         ];
-        Api::collection::<T>("watch", &query)
+        self.scope.collection::<T>("watch", &query)
     }
 
     fn on_event<T: Object>(&mut self, frame: Bytes) -> Result<Option<Update<T>>, Failure> {

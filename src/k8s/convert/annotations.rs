@@ -7,7 +7,7 @@ use crate::k8s::wire::Loose;
 use crate::model::{Billing, PriceTerms, parse_duration};
 
 /// A longer job is costed as if it took this long.
-const LONGEST_DURATION: SignedDuration = SignedDuration::from_hours(366 * 24);
+pub const LONGEST_DURATION: SignedDuration = SignedDuration::from_hours(366 * 24);
 
 /// Parses an annotation if it is there. A malformed one adds a warning and counts as absent.
 pub fn read<T>(

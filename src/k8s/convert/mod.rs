@@ -11,11 +11,13 @@ mod pod;
 mod requests;
 mod selector;
 pub(super) mod storage;
+mod timing;
 
 pub use blame::{Blame, blame};
 pub use node::node;
 pub use pod::pod;
 pub use requests::rounded;
+pub use timing::past_run;
 
 use crate::model::Text;
 

@@ -20,7 +20,6 @@ pub fn node(node: wire::Node) -> Converted<Node> {
         ),
         billing: annotations::read("lsmos.io/billing", &notes.billing, annotations::billing, w),
         time_zone: annotations::read("lsmos.io/time-zone", &notes.time_zone, parse_time_zone, w),
-        tariff: None,
     };
     let taints = spec.taints.into_iter();
     let value = Node {

@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use super::{Converted, annotations, non_empty, peers, requests, selector, storage};
+use super::{Converted, annotations, non_empty, peers, requests, selector, storage, timing};
 use crate::k8s::wire::{self, Meta, PodSpec};
 use crate::model::{
     Constraints, Effect, Footprint, HostPort, LabelSelector, Lifetime, Owner, OwnerKind, Pod, Text,
@@ -13,9 +13,9 @@ use crate::model::{
 pub fn pod(mut pod: wire::Pod) -> Converted<Pod> {
     let mut warnings = Vec::new();
     let constraints = if pod.is_bound() { Constraints::default() } else { constraints(&mut pod) };
-    let footprint = footprint(&mut pod, &mut warnings);
-    let scheduled = pod.condition("PodScheduled").and_then(|c| c.last_transition_time);
-    let started = pod.status.start_time.or(scheduled).or(pod.metadata.creation_timestamp);
+    let (timing, started) = (timing::timing(&pod, &mut warnings), pod.started());
+    let footprint =
+        footprint(&mut pod, timing.as_ref().map_or(Lifetime::Service, |_| Lifetime::Job));
 
     let disruption =
         pod.condition("DisruptionTarget").filter(|condition| condition.status == "True");
@@ -30,27 +30,24 @@ pub fn pod(mut pod: wire::Pod) -> Converted<Pod> {
         labels: metadata.labels.0.into_iter().collect(),
         footprint: Arc::new(footprint),
         constraints: Arc::new(constraints),
+        timing: timing.map(Arc::new),
         node: non_empty(spec.node_name),
         // Binding leaves the nomination in place, but it no longer means anything.
         nominated_node: non_empty(status.nominated_node_name).filter(|_| !bound),
-        started: started.filter(|_| bound),
+        started,
         terminating: metadata.deletion_timestamp.is_some(),
         preempted,
     };
     Converted { value, warnings }
 }
 
-fn footprint(pod: &mut wire::Pod, warnings: &mut Vec<String>) -> Footprint {
+fn footprint(pod: &mut wire::Pod, lifetime: Lifetime) -> Footprint {
     let (mut requests, ranked) = (requests::effective(pod), requests::ranked(pod));
     if pod.unreadable.is_some() {
         // We cannot tell how much room it takes, so nothing more may join it.
         requests.pods = i64::MAX;
     }
     let notes = &pod.metadata.annotations;
-    let key = "lsmos.io/expected-duration";
-    let duration =
-        annotations::read(key, &notes.expected_duration, annotations::duration, warnings);
-    let ends = duration.is_some() || !matches!(pod.spec.restart_policy.as_str(), "" | "Always");
     let repelled = pod.spec.affinity.as_mut().map(|a| take(&mut a.pod_anti_affinity.required));
     let repelled = repelled.into_iter().flatten();
     Footprint {
@@ -66,7 +63,7 @@ fn footprint(pod: &mut wire::Pod, warnings: &mut Vec<String>) -> Footprint {
             .filter_map(|volume| storage::mount(&pod.metadata, volume))
             .collect(),
         priority: pod.spec.priority,
-        lifetime: if ends { Lifetime::Job(duration) } else { Lifetime::Service },
+        lifetime,
         owner: owner(&pod.metadata),
         do_not_evict: annotations::is_set_to(&notes.safe_to_evict, "false")
             || annotations::is_set_to(&notes.do_not_disrupt, "true")

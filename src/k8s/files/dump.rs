@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::admission::Admission;
 use super::documents::{self, Digest, Found};
-use super::{Input, defaults, spelling};
+use super::{defaults, spelling};
+use crate::files::Input;
 use crate::k8s::facts::SOURCES;
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::{Snapshot, wire};
@@ -53,6 +54,7 @@ impl Reader {
                 self.snapshot.pods.push(*pod);
             }
             Object::Policy(policy) => self.snapshot.policies.push(*policy),
+            Object::ConfigMap(map) => self.snapshot.config_maps.push(*map),
             Object::Fact(news) => self.snapshot.facts.push(news),
             Object::Admission(object) => self.admission.consult(object),
             Object::Kindless(_) => bail!("{place}: this object has no kind"),
@@ -84,6 +86,7 @@ enum Object {
         manifest: Option<Value>,
     },
     Policy(Box<PolicyObject>),
+    ConfigMap(Box<wire::ConfigMap>),
     Fact(News),
     Admission(Value),
     Kindless(Value),
@@ -117,6 +120,8 @@ impl Object {
                 Self::Pod { pod: wire::decode("", &object)?, manifest: by_hand.then_some(object) }
             }
             ("lsmos.io" | "", "schedulingpolicy") => Self::Policy(wire::decode("", &object)?),
+            // Most are none of ours, so one that an API server would refuse stops nothing.
+            ("", "configmap") => wire::decode("", &object).map_or(Self::Other, Self::ConfigMap),
             (_, "priorityclass" | "runtimeclass" | "limitrange") => Self::Admission(object),
             (_, "") => Self::Kindless(object),
             _ => match SOURCES

@@ -4,12 +4,10 @@ mod admission;
 mod defaults;
 mod documents;
 mod dump;
-mod input;
 mod policies;
 mod spelling;
 mod workloads;
 
 pub use dump::{Reader, read_cluster};
-pub use input::Input;
 pub use policies::read_policies;
 pub use workloads::{Maker, Manifests, Workload, read_manifests};

@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::Input;
 use super::documents::{self, Digest, Found};
-use crate::k8s::policy::{API_VERSION, PolicyObject};
+use crate::files::Input;
+use crate::k8s::policy::{API_VERSION, PolicyObject, fill_feeds, series_in_file};
 use crate::k8s::wire;
-use crate::model::{DEFAULT_POLICY, Policy, Text};
+use crate::model::{DEFAULT_POLICY, Origin, Policy, Text};
 
 /// Ten times what the API server stores of one object.
 const MAX_BYTES: u64 = 16 << 20;
@@ -21,9 +21,15 @@ pub fn read_policies(path: &Path) -> Result<BTreeMap<Text, Policy>> {
 }
 
 fn read(input: &mut Input) -> Result<BTreeMap<Text, Policy>> {
-    let mut policies = BTreeMap::new();
+    let (mut policies, folder) = (BTreeMap::new(), input.path.with_file_name(""));
     for Found { place, digest: Checked(checked), .. } in documents::read(input)? {
-        let (name, policy) = checked.with_context(|| place.clone())?;
+        let (name, mut policy) = checked.with_context(|| place.clone())?;
+        for feed in policy.feeds_mut() {
+            if let Origin::File(path) = &mut feed.origin {
+                *path = folder.join(&path);
+            }
+        }
+        fill_feeds(&mut policy, series_in_file).with_context(|| place.clone())?;
         let earlier = policies.insert(name.clone(), policy);
         ensure!(earlier.is_none(), "{place}: a second policy is named {name:?}");
     }
@@ -58,5 +64,5 @@ fn check(object: &Value) -> Result<(Text, Policy)> {
     }
     let object: PolicyObject = wire::decode("", object)?;
     let name = Some(object.metadata.name.clone()).filter(|name| !name.is_empty());
-    Ok((name.unwrap_or(DEFAULT_POLICY.into()), object.validate()?))
+    Ok((name.unwrap_or(DEFAULT_POLICY.into()), object.validate_as_file()?))
 }

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::documents::{self, Digest, Found};
 use super::dump::{Named, Reader, is_by_hand, kind_of, label_of};
-use super::{Input, defaults, spelling};
+use super::{defaults, spelling};
+use crate::files::Input;
 use crate::k8s::Snapshot;
 use crate::k8s::wire::{self, excerpt};
 use crate::model::Text;

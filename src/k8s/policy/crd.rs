@@ -50,6 +50,9 @@ pub struct PolicySpec {
     pub timeline: Option<TimelineSpec>,
     /// Guards to switch off.
     pub disabled_guards: Option<Vec<Guard>>,
+    /// What a job that is held for its deadline allows for a node to boot. The default is 5m.
+    #[schemars(with = "Option<String>")]
+    pub boot_time: Option<Loose>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -78,15 +81,74 @@ pub struct PriceSpec {
     #[serde(rename = "match")]
     #[schemars(with = "Option<BTreeMap<String, String>>")]
     pub labels: Option<BTreeMap<String, Word>>,
+    /// Marks a rule that `lsmos prices` wrote, and may replace.
+    pub generated: Option<bool>,
     /// The price of the whole node for an hour, in any one currency.
     #[schemars(range(min = 0))]
     pub hourly: Option<f64>,
+    /// In place of hourly, on a spot node.
+    #[schemars(range(min = 0))]
+    pub spot_hourly: Option<f64>,
+    /// In place of hourly: prices for what the node has allocatable.
+    pub rates: Option<RatesSpec>,
+    /// In place of those, on a spot node.
+    pub spot_rates: Option<RatesSpec>,
+    /// Comes off a price from a rule, or a guess, such as 15%.
+    #[schemars(with = "Option<String>", pattern(r"^[0-9]*\.?[0-9]+ ?%$"))]
+    pub discount: Option<Loose>,
     /// node: paid while it runs. use: a pod pays for its share. prepaid: a pod adds nothing.
     pub billing: Option<Billing>,
     /// An IANA time zone, such as Europe/Dublin. The default follows from the cloud region.
     pub time_zone: Option<String>,
     /// Factors on the price by local time of day. Outside every window the factor is 1.
     pub tariff: Option<Vec<WindowSpec>>,
+    /// What the whole node draws in use. The default is 5 for each CPU and 300 for each accelerator.
+    #[schemars(range(min = 0, max = 1_000_000))]
+    pub watts: Option<f64>,
+    /// The price of a MWh, which is paid on top of the node's price.
+    pub electricity: Option<SeriesSpec>,
+    /// The grams of CO2e in a kWh. The default is 475.
+    pub carbon: Option<SeriesSpec>,
+}
+
+/// Prices for an hour. One that is absent is 0.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RatesSpec {
+    #[schemars(range(min = 0))]
+    pub cpu: Option<f64>,
+    /// For a GiB.
+    #[schemars(range(min = 0))]
+    pub memory: Option<f64>,
+    /// For an accelerator of any kind.
+    #[schemars(range(min = 0))]
+    pub gpu: Option<f64>,
+}
+
+/// Set one of configMap, file and value.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct SeriesSpec {
+    /// A ConfigMap that holds a CSV of times and values. Its changes apply at once.
+    pub config_map: Option<ConfigMapSpec>,
+    /// Such a CSV, from the folder of the policy. Only a policy that is itself a file can name one.
+    pub file: Option<String>,
+    /// One value for all times.
+    pub value: Option<f64>,
+    /// The heading over the values, if it is not clear.
+    pub column: Option<String>,
+    /// A factor on every value, such as an exchange rate. The default is 1.
+    #[schemars(range(min = 0, max = 1_000_000))]
+    pub scale: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConfigMapSpec {
+    pub namespace: String,
+    pub name: String,
+    /// Needed only if it has several.
+    pub key: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

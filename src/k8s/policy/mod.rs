@@ -1,19 +1,22 @@
 //! The SchedulingPolicy custom resource.
 
 mod crd;
+mod prices;
+mod series;
 mod tidy;
 mod validate;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde::Deserialize;
 use serde_json::Value;
 
 pub use crd::{API_VERSION, SchedulingPolicy, definition};
+pub use series::{config_maps_of, fill_feeds, series_among, series_in_file};
 pub use validate::fraction;
 
 use super::wire::{Meta, Object, Outline};
-use crate::model::Policy;
+use crate::model::{Origin, Policy};
 
 /// A SchedulingPolicy with its spec not yet decoded, so that a bad one can be reported.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -29,11 +32,26 @@ pub struct PolicyObject {
 impl PolicyObject {
     /// The policy, or an error that names the field at fault.
     pub fn validate(&self) -> Result<Policy> {
-        match (&self.unreadable, &self.spec) {
+        let policy = self.validate_as_file()?;
+        // Whoever may edit a policy must not get to read our files, by way of its errors.
+        for (nth, rule) in policy.prices.iter().enumerate() {
+            ensure!(
+                !rule.feeds().any(|feed| matches!(feed.origin, Origin::File(_))),
+                "spec.prices[{nth}]: only a --policy file can name a file; name a configMap"
+            );
+        }
+        Ok(policy)
+    }
+
+    /// Its spec as lsmos reads it.
+    pub fn spec(&self) -> Option<Value> {
+        self.spec.as_ref().map(tidy::tidied)
+    }
+
+    pub fn validate_as_file(&self) -> Result<Policy> {
+        match (&self.unreadable, self.spec()) {
             (Some(why), _) => Err(anyhow!("{why}")),
-            (None, Some(spec)) => {
-                validate::policy(super::wire::decode("spec", &tidy::tidied(spec))?)
-            }
+            (None, Some(spec)) => validate::policy(super::wire::decode("spec", &spec)?),
             (None, None) => Ok(Policy::default()),
         }
     }

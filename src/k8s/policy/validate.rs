@@ -4,13 +4,11 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::crd::{ObjectiveSpec, PolicySpec, PriceSpec, TimelineSpec, WindowSpec};
-use crate::model::{
-    Goal, Policy, PriceRule, PriceTerms, Ranking, Resource, Tariff, Timeline, Window,
-    parse_time_zone,
-};
+use super::crd::{ObjectiveSpec, PolicySpec, TimelineSpec};
+use super::prices::price_rule;
+use crate::model::{Goal, Policy, Ranking, Resource, Timeline, parse_duration};
 
-const MAX_FACTOR: f64 = 1e6;
+pub(super) const MAX_FACTOR: f64 = 1e6;
 const DEFAULT_THRESHOLD: (Resource, i64) = (Resource::Cpu, 4000);
 
 pub fn policy(spec: PolicySpec) -> Result<Policy> {
@@ -19,7 +17,10 @@ pub fn policy(spec: PolicySpec) -> Result<Policy> {
         (None, Some(objectives)) => Ranking::Listed(goals(objectives)?),
         (preset, None) => preset.map(Ranking::Preset).unwrap_or_default(),
     };
+    let boot_time = spec.boot_time.map(|text| parse_duration(text.0.trim()));
+    let boot_time = boot_time.transpose().context("spec.bootTime")?;
     Ok(Policy {
+        boot_time: boot_time.map(|duration| duration.as_secs().try_into().unwrap_or(u32::MAX)),
         ranking,
         front: spec.front.and_then(|front| front.method).unwrap_or_default(),
         prices: each("spec.prices", spec.prices.unwrap_or_default(), price_rule)?,
@@ -29,12 +30,12 @@ pub fn policy(spec: PolicySpec) -> Result<Policy> {
 }
 
 /// Checks each item of the list at `path`. The check's errors start with a field of the item.
-fn each<T, U>(path: &str, items: Vec<T>, check: fn(T) -> Result<U>) -> Result<Vec<U>> {
+pub(super) fn each<T, U>(path: &str, items: Vec<T>, check: fn(T) -> Result<U>) -> Result<Vec<U>> {
     let checked = |(nth, item)| check(item).map_err(|error| anyhow!("{path}[{nth}].{error:#}"));
     items.into_iter().enumerate().map(checked).collect()
 }
 
-fn up_to(limit: f64, number: f64) -> Result<f64> {
+pub(super) fn up_to(limit: f64, number: f64) -> Result<f64> {
     ensure!((0.0..=limit).contains(&number), "{number} is not between 0 and {limit}");
     Ok(number)
 }
@@ -58,34 +59,13 @@ fn goal(spec: ObjectiveSpec) -> Result<Goal> {
 }
 
 pub fn fraction(percentage: &str) -> Result<f32> {
+    Ok(share(MAX_FACTOR, percentage)? as f32)
+}
+
+pub(super) fn share(most_percent: f64, percentage: &str) -> Result<f64> {
     let number = percentage.trim().strip_suffix('%').and_then(|number| number.trim().parse().ok());
     let number = number.ok_or_else(|| anyhow!("{percentage:?} is not a percentage, like 2%"))?;
-    Ok((up_to(MAX_FACTOR, number)? / 100.0) as f32)
-}
-
-fn price_rule(spec: PriceSpec) -> Result<PriceRule> {
-    let hourly = spec.hourly.map(|hourly| up_to(PriceTerms::MAX_HOURLY, hourly));
-    let windows = spec.tariff.map(|windows| each("tariff", windows, window)).transpose()?;
-    let terms = PriceTerms {
-        hourly: hourly.transpose().context("hourly")?,
-        billing: spec.billing,
-        time_zone: spec
-            .time_zone
-            .as_deref()
-            .map(parse_time_zone)
-            .transpose()
-            .context("timeZone")?,
-        tariff: windows.as_deref().map(Tariff::new).transpose().context("tariff")?,
-    };
-    Ok(PriceRule { labels: spec.labels.into_iter().flatten().collect(), terms })
-}
-
-fn window(spec: WindowSpec) -> Result<Window> {
-    Ok(Window {
-        from: spec.from.parse().context("from")?,
-        to: spec.to.parse().context("to")?,
-        factor: up_to(MAX_FACTOR, spec.factor).context("factor")? as f32,
-    })
+    Ok(up_to(most_percent, number)? / 100.0)
 }
 
 fn timeline(spec: TimelineSpec) -> Result<Timeline> {

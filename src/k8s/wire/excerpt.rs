@@ -9,7 +9,8 @@ use kube::Resource;
 use serde::de::{Deserialize, Deserializer, Error};
 use serde_json::{Map, Value, json};
 
-use super::{Encoding, Meta, Object, Outline, protobuf};
+use super::{ConfigMap, Encoding, Meta, Object, Outline, protobuf};
+use crate::model::{Origin, Policy};
 
 /// Beside our own.
 const ANNOTATIONS: [&str; 5] = [
@@ -74,6 +75,9 @@ pub fn pod(mut pod: Value) -> String {
 
 pub fn node(mut node: Value) -> Value {
     protobuf::NODE.trim(&mut node);
+    if let Some(Value::Object(spec)) = node.get_mut("spec") {
+        spec.remove("providerID");
+    }
     let metadata = metadata(&mut node, &["name", "labels", "deletionTimestamp"]);
     let mut kept = pick(&mut node, &["spec", "status"]);
     kept.insert("metadata".into(), metadata);
@@ -89,6 +93,22 @@ pub fn other<T: Object>(Raw { mut json, .. }: Raw<T>, spec: Option<&[&str]>) -> 
     };
     let (version, kind) = (T::Full::api_version(&()), T::Full::kind(&()));
     json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec})
+}
+
+/// A ConfigMap, with only the keys that the policy reads.
+pub fn series(mut map: ConfigMap, policy: &Policy) -> Value {
+    let keys = policy.feeds().filter_map(|feed| match &feed.origin {
+        Origin::ConfigMap(name, key) if map.is_named(name) => {
+            let only = map.entries().next().filter(|_| map.entries().count() == 1);
+            key.as_ref().or(only.map(|(key, _)| key)).cloned()
+        }
+        _ => None,
+    });
+    let keys = Vec::from_iter(keys);
+    map.data.retain(|key, _| keys.contains(key));
+    map.binary_data.retain(|key, _| keys.contains(key));
+    let metadata = json!({"name": map.metadata.name, "namespace": map.metadata.namespace});
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": map.data, "binaryData": map.binary_data})
 }
 
 fn metadata(object: &mut Value, fields: &[&str]) -> Value {

@@ -23,7 +23,7 @@ use serde_json::Value;
 
 pub use encoding::Encoding;
 pub use node::Node;
-pub use others::{Budget, FailedPod, Namespace};
+pub use others::{Budget, ConfigMap, FailedPod, Namespace, SucceededPod};
 pub use pod::{Condition, Container, Pod, PodAffinityTerm, PodSpec, SpreadConstraint, Toleration};
 pub use scalars::{Loose, Pairs, Quantities, Word};
 pub use selector::{Expression, LabelSelector, NodeSelectorTerm};
@@ -66,6 +66,10 @@ pub struct Annotations {
     pub time_zone: Option<Loose>,
     #[serde(rename = "lsmos.io/expected-duration")]
     pub expected_duration: Option<Loose>,
+    #[serde(rename = "lsmos.io/job-kind")]
+    pub job_kind: Option<Loose>,
+    #[serde(rename = "lsmos.io/deadline")]
+    pub deadline: Option<Loose>,
     #[serde(rename = "lsmos.io/policy")]
     pub policy: Option<Loose>,
     #[serde(rename = "lsmos.io/decision")]

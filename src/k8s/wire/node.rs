@@ -19,6 +19,8 @@ pub struct Node {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct NodeSpec {
+    #[serde(rename = "providerID")]
+    pub provider_id: Text,
     pub unschedulable: bool,
     pub taints: Vec<Taint>,
 }

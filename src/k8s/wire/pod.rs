@@ -28,6 +28,7 @@ pub struct PodSpec {
     pub priority: i32,
     pub preemption_policy: Text,
     pub restart_policy: Text,
+    pub active_deadline_seconds: Option<i64>,
     pub scheduling_gates: Vec<IgnoredAny>,
     pub containers: Vec<Container>,
     pub init_containers: Vec<Container>,
@@ -174,6 +175,19 @@ pub struct ContainerStatus {
     pub name: Text,
     pub resources: Option<Requirements>,
     pub allocated_resources: Quantities,
+    pub state: ContainerState,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ContainerState {
+    pub terminated: Termination,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Termination {
+    pub finished_at: Option<Timestamp>,
 }
 
 impl Pod {
@@ -183,6 +197,19 @@ impl Pod {
 
     pub fn is_bound(&self) -> bool {
         !self.spec.node_name.is_empty()
+    }
+
+    /// When it reached its node, if it has.
+    pub fn started(&self) -> Option<Timestamp> {
+        let scheduled = self.condition("PodScheduled").and_then(|it| it.last_transition_time);
+        let started = self.status.start_time.or(scheduled).or(self.metadata.creation_timestamp);
+        started.filter(|_| self.is_bound())
+    }
+
+    /// When the last of its containers ended.
+    pub fn finished(&self) -> Option<Timestamp> {
+        let statuses = self.status.container_statuses.iter();
+        statuses.filter_map(|status| status.state.terminated.finished_at).max()
     }
 
     pub fn is_finished(&self) -> bool {

@@ -1,8 +1,8 @@
 //! What a replay takes for granted, and what it left out.
 
-use crate::model::{Source, Text};
+use crate::model::time::seconds;
+use crate::model::{Feed, Measure, PriceRule, Source, Text};
 use crate::report::text::{counted, duration, percentage};
-use crate::sim::time::seconds;
 use crate::sim::trace::End;
 use crate::sim::{Run, Scenario};
 
@@ -31,6 +31,15 @@ pub fn notes(
             example.unwrap_or_default()
         ));
     }
+    if log.held > 0 {
+        notes.push(format!(
+            "{} still held at the end, and so not in its bill",
+            counted(log.held, "job")
+        ));
+    }
+    let second = |time| trace.calendar.date(time).as_second();
+    let feeds = scenario.prices().iter().flat_map(PriceRule::feeds);
+    notes.extend(Feed::forecasts(feeds, second(trace.begin)..second(log.horizon)));
     notes.extend(
         trace
             .skipped
@@ -56,13 +65,24 @@ pub fn notes(
 pub fn assumptions(scenario: &Scenario) -> Vec<String> {
     let Scenario { trace, site, .. } = scenario;
     let mut assumptions = vec![
-        "every policy has the same queue, filters and preemption; only the choice among feasible nodes differs".into(),
+        "every policy has the same queue, filters and preemption; only the choice among feasible nodes differs, and whether a job may be held".into(),
         "a pod uses what it requests, and runs as long on one node as on another; a job that is evicted starts over".into(),
         "the baselines score every node, where kube-scheduler scores a sample, and give a tie to the first by name".into(),
         "the bill leaves out prepaid nodes, storage and traffic; its lower bound packs the same pods perfectly, \
          on nodes that come and go at once".into(),
+        scenario.terms.durations.to_string(),
+        format!(
+            "a pod draws its share of its node's watts, an idle node draws nothing, and a kWh with no series emits {} g",
+            Measure::Carbon.stand_in()
+        ),
         format!("the replay begins at {:.0}", trace.calendar.date(trace.begin)),
     ];
+    if scenario.terms.slack > 0 {
+        let slack = duration(seconds(scenario.terms.slack));
+        assumptions.push(format!(
+            "lsmos may start a job up to {slack} late, and the baselines start each at once"
+        ));
+    }
     if let End::Cut(_) = trace.end {
         assumptions.push("the replay and its bill stop where the trace does".into());
     }

@@ -8,9 +8,9 @@ use serde::{Serialize, Serializer};
 use super::Comparison;
 use super::assumptions::assumptions;
 use crate::model::Resources;
+use crate::model::time::seconds;
 use crate::sim::Scenario;
 use crate::sim::measures::Measures;
-use crate::sim::time::seconds;
 
 #[derive(Serialize)]
 struct Answer<'a> {

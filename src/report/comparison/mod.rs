@@ -9,7 +9,7 @@ mod verdict;
 
 use super::text::{counted, duration, number, percentage};
 use crate::model::Text;
-use crate::sim::time::seconds;
+use crate::model::time::seconds;
 use crate::sim::{Run, Scenario};
 use verdict::Verdict;
 

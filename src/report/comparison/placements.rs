@@ -8,8 +8,8 @@ use compact_str::{ToCompactString, format_compact};
 
 use super::Comparison;
 use crate::model::Text;
+use crate::model::time::{Millis, SECOND, seconds};
 use crate::sim::log::Stint;
-use crate::sim::time::{Millis, SECOND, seconds};
 use crate::sim::{Run, Scenario};
 
 impl Comparison<'_> {

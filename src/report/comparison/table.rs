@@ -20,6 +20,7 @@ impl Comparison<'_> {
         let mut rows = vec![
             row("Bill", &|it| number(it.bill)),
             row("Lower bound", &|it| number(it.lower_bound)),
+            row("Carbon (kg)", &|it| number(it.carbon_grams / 1000.0)),
             row("Node hours", &|it| number(it.node_hours)),
             row("Most nodes", &|it| count(it.peak_nodes)),
         ];

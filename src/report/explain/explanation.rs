@@ -3,7 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Serialize, Serializer};
 
-use crate::model::{Billing, Goal, Guard, Objective, Resources, Text};
+use crate::engine::{Forecast, Plan};
+use crate::model::{Billing, Goal, Guard, Objective, Pod, Resources, Text};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,6 +19,10 @@ pub struct Explanation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub placed: Option<Placed>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub lifetime: Option<Lifetime>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<Held>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub preemption: Option<Victims>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -29,6 +34,52 @@ pub struct Explanation {
     pub(super) goals: Vec<Goal>,
     #[serde(skip)]
     pub(super) costed_time: SignedDuration,
+}
+
+/// How long a job is expected to run.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Lifetime {
+    pub kind: Option<Text>,
+    pub declared_seconds: Option<u32>,
+    /// How many finished jobs of its kind the estimate rests on.
+    pub learned_from: usize,
+    /// Equally likely, the shortest first.
+    pub seconds: [u32; 4],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest_start: Option<Timestamp>,
+}
+
+impl Lifetime {
+    pub(super) fn of(
+        pod: &Pod,
+        forecast: &Forecast,
+        latest_start: Option<Timestamp>,
+    ) -> Option<Self> {
+        pod.timing.as_ref().map(|timing| Self {
+            kind: timing.kind.clone(),
+            declared_seconds: timing.declared,
+            learned_from: forecast.runs,
+            seconds: forecast.seconds,
+            latest_start,
+        })
+    }
+}
+
+/// The later start that a job would wait for.
+#[derive(Serialize)]
+pub struct Held {
+    pub start: Timestamp,
+    /// `None` is one that an autoscaler would add.
+    pub node: Option<Text>,
+    pub objective: Objective,
+    pub saving: f32,
+}
+
+impl Held {
+    pub(super) fn of(Plan { start, node, objective, saving, .. }: &Plan) -> Self {
+        Self { start: *start, node: node.clone(), objective: *objective, saving: *saving }
+    }
 }
 
 /// The pods that would be evicted to make room.
@@ -73,6 +124,14 @@ pub struct Price {
     pub hourly: f64,
     pub billing: Billing,
     pub source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watts: Option<f64>,
+    /// For a MWh at that time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub electricity: Option<f32>,
+    /// Grams for a kWh at that time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carbon: Option<f32>,
     /// The tariff's factor at that time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tariff_factor: Option<f32>,

@@ -5,16 +5,14 @@ mod table;
 
 use std::collections::{BTreeMap, HashSet};
 
-use fearless_simd::Level;
+use anyhow::Result;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::engine::{
-    self, Change, Decider, Decision, Engine, Host, NodeId, NodeSet, Preemption, Rules,
-};
+use crate::engine::{self, Change, Decision, Engine, Host, NodeId, NodeSet, Preemption, Rules};
 use crate::k8s::{Snapshot, convert, wire};
-use crate::model::{Pod, Policy, Source, Tariff, Text, cloud};
-use explanation::{Explanation, NodeReport, Placed, Price, Victims};
+use crate::model::{Feed, History, Pod, Policy, Source, Tariff, Text, cloud};
+use explanation::{Explanation, Held, Lifetime, NodeReport, Placed, Price, Victims};
 
 /// Where `pod` would go at the time `at`. A placed pod is first lifted off its node.
 /// `policies` win over the snapshot's.
@@ -23,21 +21,24 @@ pub fn explain(
     mut pod: wire::Pod,
     mut policies: BTreeMap<Text, Policy>,
     at: Timestamp,
-) -> Explanation {
+) -> Result<Explanation> {
     let placed = lift(&mut pod);
     snapshot.add_policies_to(&mut policies);
+    snapshot.add_series_to(&mut policies)?;
+    let history = snapshot.history(learner_of(&pod));
     let mut notes = snapshot.warnings.clone();
     let pod = convert::pod(pod);
     notes.extend(pod.warnings);
     let pod = identified(pod.value);
-    let engine = load(snapshot, &pod, policies, at, &mut notes);
+    let mut engine = load(snapshot, &pod, (policies, history), at, &mut notes);
+    let decision = engine.decide(&pod, at);
+    let (scores, front) = engine.survey(&pod, &decision, at);
+    let obstacle = obstacle(&pod).filter(|_| placed.is_none());
+    let plan = engine.plan(&pod, &decision, at).filter(|_| obstacle.is_none());
 
     let cluster = engine.cluster();
     let (policy_name, policy) = engine.policies().of(&pod);
-    let mut decider = Decider::new(Level::new());
-    let decision = decider.decide(cluster, &pod, policy, at);
     let goals = engine::goals(cluster, &pod, policy);
-    let (scores, front) = decider.survey(cluster, &pod, policy, at, &decision);
     let mut nodes: BTreeMap<NodeId, NodeReport> =
         cluster.hosts().map(|(id, host)| (id, report(id, host, &decision, &front, at))).collect();
     for (index, id) in scores.ids().enumerate() {
@@ -58,23 +59,27 @@ pub fn explain(
     let mut nodes: Vec<_> = nodes.into_values().collect();
     nodes.sort_by(|a, b| a.name.cmp(&b.name));
 
-    notes.extend(caveats(&engine, &pod, placed.is_none()));
+    notes.extend(caveats(&engine, &pod, placed.is_none(), at));
+    let forecast = cluster.forecast(&pod);
+    let latest_start = engine::latest_start(&pod, cluster.history(), policy, at);
     let winner = decision.choice.as_ref().map(|choice| cluster.host(choice.node).node.name.clone());
-    let hold = hold(&pod).filter(|_| placed.is_none());
-    let message = match (hold, &winner) {
+    let hold = obstacle.map(String::from).or(plan.as_ref().map(ToString::to_string));
+    let message = match (&hold, &winner) {
         (None, _) => decision.to_string(),
         (Some(hold), Some(node)) => format!("{hold}; otherwise it would go to {node}"),
         (Some(hold), None) => format!("{hold}; besides, {decision}"),
     };
-    Explanation {
+    Ok(Explanation {
         pod: pod.to_string(),
         at,
         policy: policy_name.into(),
         chosen: winner.filter(|_| hold.is_none()),
         message,
         placed,
+        lifetime: Lifetime::of(&pod, &forecast, latest_start),
+        held: plan.as_ref().map(Held::of),
         preemption: match &decision.preemption {
-            Some(Preemption::Evict { node, victims }) => Some(Victims {
+            Some(Preemption::Evict { node, victims }) if plan.is_none() => Some(Victims {
                 node: cluster.host(*node).node.name.clone(),
                 victims: victims.iter().map(ToString::to_string).collect(),
             }),
@@ -84,8 +89,13 @@ pub fn explain(
         nodes,
         requests: pod.footprint.requests.clone(),
         goals: goals.to_vec(),
-        costed_time: engine::costed_time(pod.footprint.lifetime),
-    }
+        costed_time: SignedDuration::from_secs(forecast.mean_seconds().round() as i64),
+    })
+}
+
+/// The scheduler whose learned durations apply. One that only lsmos's extender sees has no name for it.
+pub fn learner_of(pod: &wire::Pod) -> &str {
+    Some(&*pod.spec.scheduler_name).filter(|&name| name != "default-scheduler").unwrap_or("lsmos")
 }
 
 /// A manifest has no UID.
@@ -103,7 +113,7 @@ fn lift(pod: &mut wire::Pod) -> Option<Placed> {
 }
 
 /// What could make the answer differ from what the reader expects.
-fn caveats(engine: &Engine, pod: &Pod, is_pending: bool) -> impl Iterator<Item = String> {
+fn caveats(engine: &Engine, pod: &Pod, is_pending: bool, at: Timestamp) -> Vec<String> {
     let (cluster, (_, policy)) = (engine.cluster(), engine.policies().of(pod));
     let scheduler = &pod.constraints.scheduler;
     let elsewhere = (is_pending && scheduler != "lsmos")
@@ -114,11 +124,18 @@ fn caveats(engine: &Engine, pod: &Pod, is_pending: bool) -> impl Iterator<Item =
     let homeless = home
         .filter(|_| !cluster.hosts().any(|(_, host)| cloud::region(&host.node.labels) == home))
         .map(|home| format!("no node is in the home region, {home:?}"));
-    [elsewhere, engine.policies().warning(pod), nights, homeless].into_iter().flatten()
+    let unheld = (pod.has_deadline() && !cluster.forecast(pod).is_known)
+        .then(|| "the pod has a deadline, but its duration is unknown, so it is never held".into());
+    let mut notes = Vec::from_iter(
+        [elsewhere, engine.policies().warning(pod), nights, homeless, unheld].into_iter().flatten(),
+    );
+    let feeds = engine.policies().default_policy().feeds();
+    notes.extend(Feed::forecasts(feeds, at.as_second()..at.as_second() + 1));
+    notes
 }
 
 /// Why the scheduler would not try this pod at all.
-fn hold(pod: &Pod) -> Option<&'static str> {
+fn obstacle(pod: &Pod) -> Option<&'static str> {
     match (pod.terminating, pod.constraints.gated) {
         (true, _) => Some("the pod is being deleted"),
         (_, true) => Some("the pod waits for its scheduling gates"),
@@ -130,11 +147,12 @@ fn hold(pod: &Pod) -> Option<&'static str> {
 fn load(
     snapshot: Snapshot,
     subject: &Pod,
-    policies: BTreeMap<Text, Policy>,
+    (policies, history): (BTreeMap<Text, Policy>, History),
     at: Timestamp,
     notes: &mut Vec<String>,
 ) -> Engine {
     let mut engine = Engine::new(&subject.constraints.scheduler);
+    engine.apply(at, Change::History(history));
     for (name, policy) in policies {
         engine.apply(at, Change::Policy(name, Some(policy)));
     }
@@ -172,6 +190,8 @@ fn report(
         rate.clock.zone.as_ref().or(rate.clock.tariff.as_ref().map(|_| rate.clock.zone_or_utc()));
     let spans =
         |tariff: &Tariff| tariff.spans(rate.clock.zone_or_utc(), at, SignedDuration::from_secs(1));
+    let second = at.as_second() as f64;
+    let value_now = |feed: &Feed| (feed.integral(second..second + 1.0) * 3600.0) as f32;
     NodeReport {
         name: host.node.name.clone(),
         feasible: feasibility.feasible.contains(id),
@@ -193,6 +213,10 @@ fn report(
                 Source::Guess => "guess".into(),
                 Source::Needless | Source::Unpriced => "unpriced".into(),
             },
+            watts: (rate.clock.electricity.is_some() || rate.clock.carbon.is_some())
+                .then_some(rate.kilowatts * 1000.0),
+            electricity: rate.clock.electricity.as_deref().map(value_now),
+            carbon: rate.clock.carbon.as_deref().map(value_now),
             tariff_factor: rate.clock.tariff.as_ref().map(|tariff| spans(tariff)[0].factor),
         },
         time_zone: zone.and_then(TimeZone::iana_name).map(String::from),

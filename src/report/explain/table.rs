@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
-use super::explanation::{Explanation, NodeReport, Victims};
+use super::explanation::{Explanation, Lifetime, NodeReport, Victims};
 use crate::engine::Figure;
 use crate::model::{Billing, GIB, Goal, Guard, Objective, Resource};
-use crate::report::text::{Plain, amount, columns, write_notes};
+use crate::report::text::{Plain, amount, columns, counted, duration, write_notes};
 
 /// Past these, the rest are only counted. `-o json` has them all.
 const MOST_ROWS: usize = 12;
@@ -46,6 +46,9 @@ impl Explanation {
                     Plain(&victims.join(", "))
                 )
             }
+            (None, None) if self.held.is_some() => {
+                writeln!(f, "{subject} would be {}.", Plain(&self.message))
+            }
             (None, None) => writeln!(f, "{subject} would stay pending: {}", Plain(&self.message)),
         }
     }
@@ -56,7 +59,10 @@ impl Explanation {
             requests.map(|(resource, amount)| request(resource, amount)).collect();
         let requests = if requests.is_empty() { "none".into() } else { requests.join(", ") };
         writeln!(f, "Requests  {}", Plain(&requests))?;
-        let goals: Vec<_> = self.goals.iter().map(goal).collect();
+        self.lifetime
+            .iter()
+            .try_for_each(|it| writeln!(f, "Runs for  {}", Plain(&lifetime(it))))?;
+        let goals: Vec<_> = self.goals.iter().filter(|it| it.has_say()).map(goal).collect();
         writeln!(f, "Policy    {}: {}", Plain(&self.policy), goals.join(", "))?;
 
         let count =
@@ -101,10 +107,12 @@ impl Explanation {
         if nodes.is_empty() {
             return Ok(());
         }
+        let leading = self.goals.iter().position(Goal::has_say).unwrap_or(0);
         nodes.sort_by(|a, b| {
             let standing =
                 |node: &NodeReport| (!is_chosen(node), !node.on_front, node.removed_by.is_some());
-            standing(a).cmp(&standing(b)).then(a.objectives[0].1.total_cmp(&b.objectives[0].1))
+            let (ours, theirs) = (a.objectives[leading].1, b.objectives[leading].1);
+            standing(a).cmp(&standing(b)).then(ours.total_cmp(&theirs))
         });
 
         let objectives = self.goals.iter().map(|goal| self.heading(goal.objective));
@@ -138,6 +146,8 @@ impl Explanation {
     fn heading(&self, objective: Objective) -> String {
         match objective {
             Objective::Cost => return format!("COST OF {:#}", self.costed_time),
+            Objective::LongRunCost => "IN THE LONG RUN",
+            Objective::Carbon => "CARBON",
             Objective::CpuLeft => "CPU LEFT",
             Objective::MemoryLeft => "MEMORY LEFT",
             Objective::CpuLoad => "CPU LOAD",
@@ -162,6 +172,21 @@ fn request(resource: &Resource, amount: i64) -> String {
     }
 }
 
+fn lifetime(Lifetime { kind, declared_seconds, learned_from, seconds, .. }: &Lifetime) -> String {
+    let mut range = Vec::from([seconds[0], seconds[3]].map(|it| duration(it.into())));
+    range.dedup();
+    let declared = declared_seconds.map(|it| duration(it.into()));
+    let source = match (kind.as_ref().filter(|_| *learned_from > 0), declared) {
+        (None, None) => "a guess".into(),
+        (None, Some(_)) => "as declared".into(),
+        (Some(kind), declared) => {
+            let declared = declared.map(|it| format!("; it declares {it}")).unwrap_or_default();
+            format!("by {} of {kind}{declared}", counted(*learned_from, "run"))
+        }
+    };
+    format!("{}, {source}", range.join(" to "))
+}
+
 fn goal(Goal { objective, within, weight }: &Goal) -> String {
     let within = within.map(|within| format!(" within {}%", Figure(within * 100.0)));
     let weight = (*weight != 1.0).then(|| format!(" (weight {weight})"));
@@ -169,13 +194,15 @@ fn goal(Goal { objective, within, weight }: &Goal) -> String {
 }
 
 fn price(NodeReport { price, .. }: &NodeReport) -> String {
-    let by_use = match price.billing {
-        Billing::Prepaid => return "prepaid".into(),
-        Billing::Node => "",
-        Billing::Use => " by use",
+    let hourly = Figure(price.hourly as f32);
+    let tariff = price.tariff_factor.map(|it| format!(", now x{it}")).unwrap_or_default();
+    let node = match price.billing {
+        Billing::Prepaid => "prepaid".into(),
+        Billing::Node => format!("{hourly}/h{tariff}"),
+        Billing::Use => format!("{hourly}/h by use{tariff}"),
     };
-    let tariff = price.tariff_factor.map(|factor| format!(", now x{factor}"));
-    format!("{}/h{by_use}{}", Figure(price.hourly as f32), tariff.unwrap_or_default())
+    let electricity = price.electricity.map(|it| format!(" + {}/MWh", Figure(it)));
+    node + &electricity.unwrap_or_default()
 }
 
 fn names(nodes: &[&NodeReport]) -> String {

@@ -15,7 +15,7 @@ use crate::scheduler::metrics::History;
 
 impl Scheduler {
     pub(super) fn on_attempt(&mut self, attempt: Attempt, started: Instant) {
-        let Attempt { pod, node, decision, evictions } = attempt;
+        let Attempt { pod, node, decision, held, evictions } = attempt;
         if let Some(warning) = self.view.engine.policies().warning(&pod) {
             self.warn_once(&pod.uid, "UnknownPolicy", &warning);
         }
@@ -23,6 +23,12 @@ impl Scheduler {
         else {
             return;
         };
+        if let Some(plan) = held {
+            if ticket.set_held(&plan) {
+                self.report_unscheduled(&pod.uid, Unscheduled::HELD, &plan.to_string());
+            }
+            return;
+        }
         ticket.attempts += 1;
         let Some(node) = node else {
             self.metrics.unschedulable(started);

@@ -26,7 +26,7 @@ const ATTEMPTS_A_TURN: usize = 256;
 
 pub struct Scheduler {
     dry_run: bool,
-    view: View,
+    pub view: View,
     /// One for each of our pending pods.
     tickets: HashMap<Uid, Ticket>,
     awaiting_volumes: Vec<Placement>,
@@ -62,9 +62,12 @@ impl Scheduler {
     pub fn each_second(&mut self) {
         self.volumes_may_have_moved = true;
         self.view.each_second();
+        if self.outbox.is_leader() && !self.dry_run {
+            self.view.save_in_time();
+        }
     }
 
-    /// How long until a pod's backoff or parking ends, if we could then act on it.
+    /// How long until a pod's backoff, parking or holding ends, if we could then act on it.
     pub fn time_to_next_attempt(&self) -> Option<Duration> {
         let alarm = self.view.engine.next_alarm();
         let alarm = alarm.filter(|_| self.outbox.can_bind() && self.may_decide())?;
@@ -110,7 +113,8 @@ impl Scheduler {
         if let Some(lease) = lease {
             lease.release().await;
         }
-        if was_leader {
+        if was_leader && !self.dry_run {
+            self.view.last_save().await;
             self.send_reports();
             while let Some(reply) = self.outbox.next_reply().await {
                 self.on_reply(reply);

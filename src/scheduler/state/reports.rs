@@ -38,13 +38,12 @@ impl Scheduler {
     pub(super) fn send_reports(&mut self) {
         while let Some(uid) = self.outbox.next_condition() {
             let Some(ticket) = self.tickets.get_mut(&uid) else { continue };
-            let event = ticket.take_due_event().map(|message| {
-                Event::new(
-                    Subject::pod(&ticket.pod),
-                    Severity::Warning,
-                    "FailedScheduling",
-                    &message,
-                )
+            let event = ticket.take_due_event().map(|Unscheduled { reason, message }| {
+                let (severity, reason) = match reason {
+                    Unscheduled::HELD => (Severity::Normal, reason),
+                    _ => (Severity::Warning, "FailedScheduling"),
+                };
+                Event::new(Subject::pod(&ticket.pod), severity, reason, &message)
             });
             match ticket.unwritten() {
                 Some(why) => self.outbox.write_condition(ticket.pod.clone(), why.clone()),

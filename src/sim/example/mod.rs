@@ -5,9 +5,9 @@ use compact_str::format_compact;
 use fastrand::Rng;
 
 use super::site::{Site, read_fleet};
-use super::time::{DAY, HOUR, MINUTE, Millis};
 use super::trace::{Builder, Life, Sketch, Task, Trace};
 use crate::model::cloud;
+use crate::model::time::{DAY, HOUR, MINUTE, Millis};
 
 const DAYS: i64 = 7;
 /// Each with the hours by which it is ahead of UTC, and its weight.

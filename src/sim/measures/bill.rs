@@ -1,11 +1,12 @@
 //! The bill: a node's price for as long as it is up, or under `use` billing, each pod's share of it.
+//! Electricity that has a price comes on top.
 
 use std::ops::Range;
 
-use super::Series;
+use super::{Series, energy};
+use crate::model::time::{Calendar, Millis, SECOND, hours};
 use crate::model::{Billing, Rate, Resource, Resources};
 use crate::sim::log::Log;
-use crate::sim::time::{Calendar, Millis, SECOND, hours};
 use crate::sim::trace::Trace;
 
 pub fn spending(trace: &Trace, log: &Log, span: Range<Millis>) -> Series {
@@ -14,14 +15,16 @@ pub fn spending(trace: &Trace, log: &Log, span: Range<Millis>) -> Series {
         spending.add(node.life.clone(), |part| cost(&node.kit.rate, trace.calendar, part));
     }
     for stint in &log.stints {
-        let kit = &log.nodes[stint.node as usize].kit;
+        let (kit, requests) = (&log.nodes[stint.node as usize].kit, trace.requests_of(stint.task));
         if kit.rate.billing == Billing::Use {
-            let share = share(
-                &trace.pod_of(&trace.tasks[stint.task as usize]).footprint.requests,
-                &kit.size,
-            );
+            let share = share(requests, &kit.size);
             spending.add(stint.started..stint.ended, |part| {
                 share * cost(&kit.rate, trace.calendar, part)
+            });
+        }
+        if kit.rate.clock.electricity.is_some() {
+            spending.add(stint.started..stint.ended, |part| {
+                energy::money(requests, kit, trace.calendar, part)
             });
         }
     }
@@ -34,7 +37,7 @@ pub fn is_metered(resource: &Resource, size: &Resources) -> bool {
         || size.accelerators().any(|(it, _)| it == resource)
 }
 
-fn share(requests: &Resources, size: &Resources) -> f64 {
+pub fn share(requests: &Resources, size: &Resources) -> f64 {
     let metered = requests.iter().filter(|(resource, _)| is_metered(resource, size));
     metered
         .map(|(resource, amount)| amount as f64 / size.get(resource).max(amount) as f64)

@@ -6,12 +6,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Edge, bill};
+use super::{Edge, bill, energy};
+use crate::model::time::hours;
 use crate::model::{Billing, Resource, Tariff};
 use crate::sim::Scenario;
 use crate::sim::log::{Kit, Log};
 use crate::sim::site::Given;
-use crate::sim::time::hours;
 
 /// Some like nodes.
 struct Offer {
@@ -88,7 +88,8 @@ pub fn lower_bound(scenario: &Scenario, log: &Log, edges: &[Edge]) -> f64 {
             demand[resource] += i128::from(if edge.starts { amount } else { -amount });
         }
     }
-    bound
+    let kits = offers.iter().map(|offer| &offer.kit).chain(log.nodes.iter().map(|it| &*it.kit));
+    bound + energy::least_money(scenario, log, kits)
 }
 
 /// The least that an amount of one resource costs an hour.

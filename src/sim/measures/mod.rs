@@ -3,6 +3,7 @@
 
 mod bill;
 mod bound;
+mod energy;
 mod regions;
 mod series;
 
@@ -16,7 +17,7 @@ pub use series::Series;
 
 use super::Scenario;
 use super::log::{Log, Stint};
-use super::time::{Millis, hours, seconds};
+use crate::model::time::{Millis, hours, seconds};
 use crate::model::{Resource, Text};
 
 #[derive(Serialize)]
@@ -26,6 +27,8 @@ pub struct Measures {
     pub bill: f64,
     /// No placement of the same pods at the same times could have cost less.
     pub lower_bound: f64,
+    /// Of CO2e, from the pods' energy.
+    pub carbon_grams: f64,
     pub pods: usize,
     /// Those that never started.
     pub unplaced: usize,
@@ -77,7 +80,8 @@ impl Measures {
         Self {
             bill,
             // Where the two are equal, their sums may round apart.
-            lower_bound: if (bound - bill).abs() <= bill * 1e-9 { bill } else { bound },
+            lower_bound: if (bound - bill).abs() <= bill.abs() * 1e-9 { bill } else { bound },
+            carbon_grams: tidy(energy::grams(trace, log)),
             pods: trace.tasks.len(),
             unplaced: trace.tasks.len() - waits.len(),
             mean_wait_seconds: tidy(ratio(waited, waits.len() as f64)),

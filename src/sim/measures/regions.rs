@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::{Edge, tidy};
 use crate::model::Text;
+use crate::model::time::{Calendar, DAY, HOUR, Millis, SECOND, hours};
 use crate::sim::log::Log;
-use crate::sim::time::{Calendar, DAY, HOUR, Millis, SECOND, hours};
 use crate::sim::trace::Trace;
 
 #[derive(Serialize)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::sim::time::Millis;
+use crate::model::time::Millis;
 
 const STEPS: i64 = 160;
 

@@ -15,10 +15,10 @@ use foldhash::HashSet;
 use super::nodes::{BOOTING, overhead_pod, tenants};
 use super::{Event, Replay, cards, pods};
 use crate::engine::{Change, Host};
-use crate::model::{Lifetime, Pod, Resource, Text, Toleration};
+use crate::model::time::{MINUTE, Millis};
+use crate::model::{Lifetime, Pod, Text, Toleration};
 use crate::sim::Scenario;
 use crate::sim::log::Kit;
-use crate::sim::time::{MINUTE, Millis};
 
 /// How soon after a change it looks again at the nodes that it had to keep.
 const RECHECK: Millis = MINUTE;
@@ -91,8 +91,10 @@ impl Replay<'_> {
     }
 
     fn cheapest_pool_for(&mut self, pod: &Pod) -> Option<usize> {
-        let pools = self.autoscaler.cheapest_first.clone();
-        pools.into_iter().find(|&pool| self.objection(pool, pod).is_none())
+        (0..self.autoscaler.cheapest_first.len()).find_map(|nth| {
+            let pool = self.autoscaler.cheapest_first[nth];
+            self.objection(pool, pod).is_none().then_some(pool)
+        })
     }
 
     /// Why the pool cannot add a node for the pod, if it cannot.
@@ -196,17 +198,11 @@ impl Replay<'_> {
 
 /// A job would lose its work, so it keeps its node.
 fn can_drain(host: &Host, share: f64) -> bool {
-    let (size, used) = (&host.node.allocatable, &host.usage.requested);
-    let mut resources = [(&Resource::Cpu, size.cpu), (&Resource::Memory, size.memory)]
-        .into_iter()
-        .chain(size.accelerators());
     let can_move = |pod: &Arc<Pod>| {
         let footprint = &pod.footprint;
         footprint.lifetime == Lifetime::Service
             && footprint.is_movable()
             && cards::shares(footprint) == 0
     };
-    resources.all(|(resource, amount)| {
-        amount == 0 || (used.get(resource) as f64) < share * amount as f64
-    }) && tenants(host).all(can_move)
+    host.load() < share && tenants(host).all(can_move)
 }

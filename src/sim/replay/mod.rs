@@ -14,10 +14,10 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::log::Log;
-use super::time::{LONGEST, Millis};
 use super::trace::End;
 use super::{Contender, Scenario};
 use crate::engine::{Change, Engine};
+use crate::model::time::{LONGEST, Millis};
 use crate::model::{Pod, Text};
 use autoscaler::Autoscaler;
 use cards::Cards;
@@ -53,6 +53,12 @@ struct Replay<'a> {
     events: BinaryHeap<Reverse<(Millis, Event)>>,
     /// This thread's own copy of each shape, so that no count of references is shared between cores.
     shapes: Vec<Pod>,
+    /// Whether the policy has any use for a job's times.
+    is_timed: bool,
+    /// Of the slowest pool, which a job's slack must allow for.
+    boot_time: Millis,
+    /// When each task came that had to wait for the one before it.
+    followers: HashMap<u32, Millis>,
     /// By task.
     states: Vec<State>,
     /// How many of the events to come will end a pod, or start one.
@@ -87,8 +93,10 @@ pub fn replay(scenario: &Scenario, contender: &Contender, progress: &dyn Fn(usiz
         replay.schedule();
 
         let arrival = arrivals.peek().map(|&(arrival, _)| arrival);
-        let next = arrival.into_iter().chain(replay.next_event()).min().unwrap_or(Millis::MAX);
-        let is_busy = arrival.is_some() || replay.unfinished > 0;
+        let look = replay.next_look();
+        let next =
+            [arrival, look, replay.next_event()].into_iter().flatten().min().unwrap_or(Millis::MAX);
+        let is_busy = arrival.or(look).is_some() || replay.unfinished > 0;
         match trace.end {
             End::Cut(end) if next > end => break replay.advance(end),
             End::NotBefore(end) if !is_busy && next > end => {
@@ -123,6 +131,16 @@ impl<'a> Replay<'a> {
                 .iter()
                 .map(|shape| pods::own_copy(&shape.pod, contender))
                 .collect(),
+            is_timed: contender.baseline().is_none(),
+            boot_time: scenario
+                .site
+                .pools
+                .iter()
+                .filter(|it| it.min < it.max)
+                .map(|it| it.boot_time)
+                .max()
+                .unwrap_or(0),
+            followers: HashMap::default(),
             states: vec![State::Absent; trace.tasks.len()],
             unfinished: 0,
             machines: Vec::new(),
@@ -150,6 +168,12 @@ impl<'a> Replay<'a> {
         self.events.peek().map(|&Reverse((time, _))| time)
     }
 
+    /// When the engine will next look at a job that it holds.
+    fn next_look(&self) -> Option<Millis> {
+        let alarm = self.engine.next_alarm().filter(|_| self.engine.backlog().held > 0)?;
+        Some(self.now + (self.date.duration_until(alarm).as_millis() as Millis).max(1))
+    }
+
     fn handle_events(&mut self, is_wanted: fn(Event) -> bool) {
         while let Some(&Reverse((time, event))) = self.events.peek()
             && time <= self.now
@@ -173,6 +197,7 @@ impl<'a> Replay<'a> {
             let task = pods::task_of(&attempt.pod);
             self.sampler.consider(&mut self.engine, self.date, task, &attempt);
             let node = match attempt.node {
+                None if attempt.held.is_some() => None,
                 None if attempt.evictions.is_empty() => self.find_new_node(task),
                 None => self.preempt(&attempt),
                 node => node,
@@ -184,7 +209,10 @@ impl<'a> Replay<'a> {
     fn finish(mut self) -> Log {
         let is_pending = |state: &State| matches!(state, State::Pending { .. });
         let stranded = self.states.iter().position(is_pending).map(|task| task as u32);
-        self.log.stranded = stranded.and_then(|task| Some((task, self.why_pending(task)?)));
+        self.log.held = self.engine.backlog().held;
+        self.log.stranded = stranded
+            .filter(|_| self.log.held == 0)
+            .and_then(|task| Some((task, self.why_pending(task)?)));
         self.log.horizon = self.now;
         let lingers = matches!(self.scenario.trace.end, End::NotBefore(_));
         for task in 0..self.states.len() as u32 {

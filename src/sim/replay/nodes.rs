@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{Event, Replay, cards, pods};
 use crate::engine::{Change, Host};
-use crate::model::{Effect, Footprint, Node, Owner, OwnerKind, Pod, Resources, Taint, Text};
+use crate::model::time::Millis;
+use crate::model::{Effect, Footprint, Node, Owner, OwnerKind, Pod, Rate, Resources, Taint, Text};
 use crate::sim::log::{Kit, Uptime};
 use crate::sim::site::Given;
-use crate::sim::time::Millis;
 
 /// Keeps the scheduler off a node on which only the autoscaler may yet book room.
 pub static BOOTING: Taint = Taint {
@@ -61,6 +61,10 @@ impl Replay<'_> {
             }
         }
         for (index, pool) in site.pools.iter().enumerate() {
+            if pool.min < pool.max {
+                let node = cards::with_all_free(pool.node(pool.name.clone()));
+                self.engine.expect_sort(&node, &Rate::of(&node, self.scenario.prices()));
+            }
             (self.autoscaler.sizes[index]..pool.min).for_each(|_| self.add_to_pool(index, 0));
         }
     }

@@ -6,10 +6,10 @@ use compact_str::ToCompactString;
 
 use super::{Event, Replay, SCHEDULER, cards};
 use crate::engine::{Attempt, Change};
+use crate::model::time::Millis;
 use crate::model::{Constraints, Footprint, Pod, Text, Uid};
 use crate::sim::Contender;
 use crate::sim::log::Stint;
-use crate::sim::time::Millis;
 use crate::sim::trace::Life;
 
 /// The end of a stint that was over before its node had booted.
@@ -34,6 +34,7 @@ pub fn own_copy(shape: &Pod, contender: &Contender) -> Pod {
         footprint: Arc::new(Footprint::clone(&shape.footprint)),
         constraints: Arc::new(constraints),
         uid: "".into(),
+        timing: None,
         ..shape.clone()
     }
 }
@@ -52,8 +53,11 @@ impl Replay<'_> {
     }
 
     pub(super) fn pod(&self, task: u32) -> Pod {
-        let name = self.scenario.trace.tasks[task as usize].name.clone();
-        Pod { uid: uid_of(task), name, ..self.shape_of(task).clone() }
+        let (shape, spec) = (self.shape_of(task), &self.scenario.trace.tasks[task as usize]);
+        let arrival = self.followers.get(&task).copied().unwrap_or(spec.arrival);
+        let timing = self.is_timed.then(|| self.scenario.timing(spec, arrival, self.boot_time));
+        let timing = timing.flatten().map(Arc::new);
+        Pod { uid: uid_of(task), name: spec.name.clone(), timing, ..shape.clone() }
     }
 
     fn life_of(&self, task: u32) -> Life {
@@ -103,10 +107,21 @@ impl Replay<'_> {
         let task = self.log.stints[stint as usize].task;
         // An evicted pod leaves its event behind.
         if self.states[task as usize] == (State::Placed { stint }) {
+            self.learn_from(task, self.log.stints[stint as usize].started);
             self.withdraw(task);
             if self.scenario.trace.tasks.get(task as usize + 1).is_some_and(|next| next.follows) {
+                self.followers.insert(task + 1, self.now);
                 self.arrive(task + 1);
             }
+        }
+    }
+
+    fn learn_from(&mut self, task: u32, started: Millis) {
+        let pod = self.is_timed.then(|| self.engine.cluster().placed(&task.to_compact_string()));
+        if let Some(timing) = pod.flatten().and_then(|pod| pod.timing.clone())
+            && let Some(kind) = &timing.kind
+        {
+            self.engine.learn(self.date, kind, self.scenario.past_run(&timing, started, self.now));
         }
     }
 

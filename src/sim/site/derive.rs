@@ -4,9 +4,9 @@ use compact_str::format_compact;
 use foldhash::{HashMap, HashSet};
 
 use super::{DEFAULT_BOOT_TIME, DEFAULT_IDLE_TIMEOUT, Given, MOST_NODES, Pool, Site};
+use crate::model::time::Millis;
 use crate::model::{Billing, GIB, Label, Node, PriceRule, Rate, Requirement, Test, Text, cloud};
 use crate::sim::measures::extremes;
-use crate::sim::time::Millis;
 use crate::sim::trace::Shape;
 use crate::sim::trace::recording::NodeLife;
 

@@ -9,8 +9,8 @@ use super::{DEFAULT_BOOT_TIME, DEFAULT_IDLE_TIMEOUT, DEFAULT_PODS_EACH, MOST_NOD
 use crate::k8s::convert::{self, Converted};
 use crate::k8s::policy::{API_VERSION, fraction};
 use crate::k8s::wire::{self, Loose, Quantities, Word};
+use crate::model::time::{self, Millis};
 use crate::model::{Resource, Resources, Text, cloud, parse_duration};
-use crate::sim::time::{self, Millis};
 
 const MOST_POOLS: usize = 1000;
 

@@ -15,10 +15,10 @@ pub use dump::Overheads;
 pub use fleet::read as read_fleet;
 
 use super::format::{Format, Opened, file_name};
-use super::time::{MINUTE, Millis};
 use super::trace::{self, Trace};
 use crate::k8s::Snapshot;
 use crate::k8s::files::{Manifests, read_manifests};
+use crate::model::time::{MINUTE, Millis};
 use crate::model::{Node, PriceRule, Resources, Text, cloud};
 
 /// In one pool at one time, and in all pools at the start.

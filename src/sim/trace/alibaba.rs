@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::{Builder, Life, Sketch, Task};
+use crate::files::table::{self, Column, Row, Table};
 use crate::model::{Node, Resource, Text, cloud};
 use crate::sim::format::Opened;
 use crate::sim::site::Given;
-use crate::sim::table::{self, Column, Row, Table};
 
 // The names in the trace's own node manifests.
 /// Thousandths of a GPU.

@@ -5,9 +5,9 @@ use compact_str::format_compact;
 use jiff::Timestamp;
 
 use super::{Builder, Life, Sketch, Task};
+use crate::files::table::{self, Column, Row, Table};
+use crate::model::time::{self, Calendar, Millis};
 use crate::sim::format::Opened;
-use crate::sim::table::{self, Column, Row, Table};
-use crate::sim::time::{self, Calendar, Millis};
 
 const SWF_FIELDS: usize = 18;
 /// Alea's logs have three more, and count a job's memory in bytes.
@@ -21,6 +21,9 @@ struct Columns {
     requested_processors: Option<Column>,
     /// In KB for each processor.
     requested_memory: Option<Column>,
+    requested_time: Option<Column>,
+    /// The user and the executable.
+    kind: [Option<Column>; 2],
     width: usize,
     /// The Unix time of the log's 0.
     start: Option<Millis>,
@@ -37,6 +40,9 @@ impl Columns {
                 processors: Column::numbered(5, "processors"),
                 requested_processors: Some(Column::numbered(8, "requested processors")),
                 requested_memory: Some(Column::numbered(10, "requested memory")),
+                requested_time: Some(Column::numbered(9, "requested time")),
+                kind: [(12, "user"), (14, "executable")]
+                    .map(|(nth, name)| Some(Column::numbered(nth, name))),
                 width: SWF_FIELDS,
                 start,
             });
@@ -48,6 +54,8 @@ impl Columns {
             processors: table.column(&["nprocs"])?,
             requested_processors: table.optional(&["reqnprocs"])?,
             requested_memory: table.optional(&["reqmemory"])?,
+            requested_time: table.optional(&["reqtime"])?,
+            kind: [table.optional(&["userid"])?, table.optional(&["executableid"])?],
             width: 0,
             start,
         })
@@ -78,6 +86,11 @@ pub fn read(files: Vec<Opened>, pod_cpus: u32, trace: &mut Builder) -> Result<()
     Ok(())
 }
 
+/// A spreadsheet may have made a number of it.
+fn id(text: &str) -> Result<&str> {
+    Ok(text.strip_suffix(".0").unwrap_or(text))
+}
+
 fn read_job(
     columns: &Columns,
     row: &Row,
@@ -86,7 +99,10 @@ fn read_job(
     trace: &mut Builder,
 ) -> Result<()> {
     row.expect_width(columns.width)?;
-    let job = row.require(&columns.job, |text| Ok(text.strip_suffix(".0").unwrap_or(text)))?;
+    let job = row.require(&columns.job, id)?;
+    let [user, executable] = columns.kind.each_ref().map(|it| row.parse(it, id));
+    let kind = format_compact!("{}/{}", user?.unwrap_or("-1"), executable?.unwrap_or("-1"));
+    let requested_time = row.parse(&columns.requested_time, table::number)?.filter(|&it| it >= 1.0);
     let submitted = row.require(&columns.submitted, table::seconds)?;
     let run_time = row.require(&columns.run_time, table::seconds)?;
     let allocated = row.require(&columns.processors, table::whole)?;
@@ -112,12 +128,12 @@ fn read_job(
             bytes: (bytes_each * f64::from(cpus)) as i64,
             ..Sketch::default()
         })?;
-        trace.add(Task::new(
-            format_compact!("job-{job}-{nth}"),
-            shape,
-            submitted + offset,
-            Life::Runs(run_time),
-        ))?;
+        let name = format_compact!("job-{job}-{nth}");
+        trace.add(Task {
+            kind: Some(kind.clone()),
+            requested: requested_time.map(|seconds| seconds as u32),
+            ..Task::new(name, shape, submitted + offset, Life::Runs(run_time))
+        })?;
     }
     Ok(())
 }

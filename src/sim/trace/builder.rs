@@ -12,9 +12,9 @@ use super::recording::NodeLife;
 use super::{End, Life, Shape, Task, Trace};
 use crate::k8s::convert::{self, Converted};
 use crate::k8s::{Snapshot, wire};
-use crate::model::{Claim, Kind, Mount, Pod, Stated, Text};
+use crate::model::time::{Calendar, HOUR, Millis, SECOND};
+use crate::model::{Claim, Kind, Mount, Pod, Stated, Text, kind_of};
 use crate::sim::site::Overheads;
-use crate::sim::time::{Calendar, HOUR, Millis, SECOND};
 
 pub const MOST_PODS: usize = 20_000_000;
 /// When a trace with no dates begins: a Monday's midnight in UTC.
@@ -110,6 +110,9 @@ impl Builder {
             return Ok(shape);
         }
         let shape = self.shape(&sketch.manifest().to_string())?;
+        // Its owner is made up, and says nothing of its kind.
+        let timing = &mut self.shapes[shape as usize].pod.timing;
+        timing.iter_mut().for_each(|timing| Arc::make_mut(timing).kind = None);
         self.by_sketch.insert(sketch, shape);
         Ok(shape)
     }
@@ -124,10 +127,14 @@ impl Builder {
         Ok(())
     }
 
-    pub fn add(&mut self, task: Task) -> Result<()> {
+    pub fn add(&mut self, mut task: Task) -> Result<()> {
         self.expect(1)?;
-        if self.pod(task.shape).constraints.unsupported.is_some() {
+        let pod = self.pod(task.shape);
+        if pod.constraints.unsupported.is_some() {
             return self.skip("it has device claims");
+        }
+        if task.kind.is_none() && pod.timing.as_ref().is_some_and(|timing| timing.kind.is_none()) {
+            task.kind = kind_of(&pod.namespace, &task.name);
         }
         self.tasks.push(task);
         Ok(())

@@ -5,11 +5,12 @@ use compact_str::format_compact;
 use jiff::Timestamp;
 
 use super::{Builder, Life, Origin, Task};
-use crate::engine::costed_time;
-use crate::k8s::files::{Input, Maker, Workload, read_manifests};
-use crate::model::{Lifetime, OwnerKind};
+use crate::engine::Forecast;
+use crate::files::Input;
+use crate::k8s::files::{Maker, Workload, read_manifests};
+use crate::model::time::{self, Calendar, Millis, SECOND};
+use crate::model::{History, OwnerKind};
 use crate::sim::site::Overheads;
-use crate::sim::time::{self, Calendar};
 
 pub fn read(inputs: impl IntoIterator<Item = Input>, trace: &mut Builder) -> Result<()> {
     let manifests = read_manifests(inputs)?;
@@ -41,25 +42,26 @@ fn add(workload: &Workload, zero: Option<Timestamp>, trace: &mut Builder) -> Res
     };
     let (shape, arrival) =
         (trace.shape(&workload.template)?, on_clock(workload.created)?.unwrap_or(0));
-    let footprint = trace.pod(shape).footprint.clone();
-    if footprint.is_owned_by(OwnerKind::Node) {
+    let pod = trace.pod(shape);
+    let job = pod.timing.as_ref().map(|_| Forecast::of(pod, &History::default()));
+    if pod.footprint.is_owned_by(OwnerKind::Node) {
         return trace
             .skip("it comes with its node; a Fleet's overhead or a dump's nodes count those");
     }
-    let life = match (workload.ran, on_clock(workload.deleted)?, footprint.lifetime) {
+    let life = match (workload.ran, on_clock(workload.deleted)?, job) {
         (Some((started, ended)), ..) => {
             Life::Runs(time::from_duration(ended.duration_since(started))?)
         }
         (_, Some(deleted), _) => Life::Until(deleted),
-        (.., Lifetime::Service) => Life::Endless,
-        (.., Lifetime::Job(None)) if workload.is_stored && workload.maker == Maker::Pod => {
+        (.., None) => Life::Endless,
+        (.., Some(job)) if !job.is_known && workload.is_stored && workload.maker == Maker::Pod => {
             Life::Endless
         }
-        (.., lifetime) => {
-            if lifetime == Lifetime::Job(None) {
+        (.., Some(job)) => {
+            if !job.is_known {
                 trace.note("a job with no lsmos.io/expected-duration runs for an hour");
             }
-            Life::Runs(time::from_duration(costed_time(lifetime))?)
+            Life::Runs(Millis::from(job.seconds[0]) * SECOND)
         }
     };
     if life.end(arrival).is_some_and(|end| end <= arrival) {

@@ -19,9 +19,9 @@ pub use google::read_machines as read_google_machines;
 
 use super::format::{Format, Opened};
 use super::site::Overheads;
-use super::time::{Calendar, Millis};
 use crate::k8s::Snapshot;
-use crate::model::{Pod, Text};
+use crate::model::time::{Calendar, Millis};
+use crate::model::{Pod, Resources, Text};
 
 pub struct Trace {
     /// What it was read from, for people.
@@ -65,11 +65,16 @@ pub struct Task {
     /// It arrives only when the task before it has run its time.
     pub follows: bool,
     pub origin: Option<Box<Origin>>,
+    /// For a job whose shape does not say.
+    pub kind: Option<Text>,
+    /// The seconds that a log says it asked for.
+    pub requested: Option<u32>,
 }
 
 impl Task {
     pub fn new(name: impl Into<Text>, shape: u32, arrival: Millis, life: Life) -> Self {
-        Self { name: name.into(), shape, arrival, life, follows: false, origin: None }
+        let (origin, kind, requested) = Default::default();
+        Self { name: name.into(), shape, arrival, life, follows: false, origin, kind, requested }
     }
 }
 
@@ -126,6 +131,10 @@ impl Trace {
         }
         let names: Vec<_> = paths.iter().map(|path| super::format::file_name(path)).collect();
         builder.finish(format!("{} ({format})", names.join(", ")))
+    }
+
+    pub fn requests_of(&self, task: u32) -> &Resources {
+        &self.pod_of(&self.tasks[task as usize]).footprint.requests
     }
 
     pub fn pod_of(&self, task: &Task) -> &Pod {

@@ -4,10 +4,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use compact_str::format_compact;
 
 use super::{Builder, Life, Sketch, Task};
+use crate::files::table::{self, Column, DateOrder, Moment, Row, Table};
+use crate::model::time::{self, Calendar, Millis};
 use crate::model::{GIB, Quantity, Text, parse_duration};
 use crate::sim::format::Opened;
-use crate::sim::table::{self, Column, DateOrder, Moment, Row, Table};
-use crate::sim::time::{self, Calendar, Millis};
 
 const MIB: f64 = GIB / 1024.0;
 

@@ -10,9 +10,12 @@ pub const POD: Shape =
 
 pub const NODE: Shape = Message(&[
     (1, "metadata", META),
-    (2, "spec", Message(&[(4, "unschedulable", Bool), (5, "taints", List(&TAINT))])),
+    (2, "spec", NODE_SPEC),
     (3, "status", Message(&[(2, "allocatable", Map(&Quantity))])),
 ]);
+
+const NODE_SPEC: Shape =
+    Message(&[(3, "providerID", Text), (4, "unschedulable", Bool), (5, "taints", List(&TAINT))]);
 
 const TAINT: Shape = Message(&[(1, "key", Text), (2, "value", Text), (3, "effect", Text)]);
 
@@ -36,6 +39,7 @@ const POD_SPEC: Shape = Message(&[
     (1, "volumes", List(&VOLUME)),
     (2, "containers", List(&CONTAINER)),
     (3, "restartPolicy", Text),
+    (5, "activeDeadlineSeconds", Int),
     (7, "nodeSelector", Map(&Text)),
     (10, "nodeName", Text),
     (18, "affinity", AFFINITY),
@@ -161,6 +165,7 @@ const CONDITION: Shape = Message(&[
 
 const CONTAINER_STATUS: Shape = Message(&[
     (1, "name", Text),
+    (2, "state", Message(&[(3, "terminated", Message(&[(6, "finishedAt", Time)]))])),
     (10, "allocatedResources", Map(&Quantity)),
     (11, "resources", REQUIREMENTS),
 ]);

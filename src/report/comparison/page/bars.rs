@@ -2,9 +2,9 @@
 
 use super::Key;
 use super::axis::Percent;
+use crate::model::time::seconds;
 use crate::report::text::{duration, number};
 use crate::sim::measures::Measures;
-use crate::sim::time::seconds;
 
 pub struct Group<'a> {
     pub title: &'static str,

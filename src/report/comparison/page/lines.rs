@@ -2,8 +2,8 @@
 
 use super::Key;
 use super::axis::Axis;
+use crate::model::time::{DAY, HOUR, MINUTE, Millis, SECOND, hours};
 use crate::sim::measures::{Measures, Series};
-use crate::sim::time::{DAY, HOUR, MINUTE, Millis, SECOND, hours};
 
 pub struct Chart {
     pub title: &'static str,
@@ -46,9 +46,9 @@ fn chart(title: &'static str, runs: &[(Key, &Measures)], points: fn(&Measures) -
     let units = [(DAY, " d"), (HOUR, " h"), (MINUTE, " min")];
     let (unit, name) =
         units.into_iter().find(|(unit, _)| length >= 3 * unit).unwrap_or((SECOND, " s"));
-    let highest =
-        lines.iter().flat_map(|(_, points)| points).map(|&(_, value)| value).fold(0.0, f64::max);
-    let (x, y) = (Axis::up_to(length as f64 / unit as f64, name), Axis::around(0.0, highest));
+    let values = lines.iter().flat_map(|(_, points)| points).map(|&(_, value)| value);
+    let y = Axis::around(values.clone().fold(0.0, f64::min), values.fold(0.0, f64::max));
+    let x = Axis::up_to(length as f64 / unit as f64, name);
     let draw = |&(time, value): &(Millis, f64)| {
         format!("{},{} ", x.place(time as f64 / unit as f64), y.place(value).flipped())
     };

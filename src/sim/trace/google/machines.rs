@@ -5,11 +5,11 @@ use compact_str::format_compact;
 use foldhash::HashMap;
 
 use super::{BYTES, MILLICORES, OPENING, id, time};
+use crate::files::table::{self, Column, Row};
+use crate::model::time::Millis;
 use crate::model::{Node, Resource, Text, cloud};
 use crate::sim::format::Opened;
 use crate::sim::site::Given;
-use crate::sim::table::{self, Column, Row};
-use crate::sim::time::Millis;
 
 /// Borg has no such limit.
 const PODS_EACH: i64 = 10_000;

@@ -8,9 +8,9 @@ use anyhow::Result;
 pub use machines::read_machines;
 pub use tasks::read_tasks;
 
+use crate::files::table;
 use crate::model::GIB;
-use crate::sim::table;
-use crate::sim::time::{Millis, SECOND, from_seconds};
+use crate::model::time::{Millis, SECOND, from_seconds};
 
 /// The trace counts in fractions of its largest machine, which we take to be this large.
 const MILLICORES: f64 = 64_000.0;

@@ -6,9 +6,9 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::{BYTES, MILLICORES, OPENING, id, time};
+use crate::files::table::{self, Column, Row};
+use crate::model::time::{Calendar, Millis};
 use crate::sim::format::Opened;
-use crate::sim::table::{self, Column, Row};
-use crate::sim::time::{Calendar, Millis};
 use crate::sim::trace::{Builder, Life, Sketch, Task};
 
 /// 19:00 in New York on 1 May 2011.
@@ -158,12 +158,11 @@ pub fn read_tasks(files: Vec<Opened>, trace: &mut Builder) -> Result<()> {
             _ if !has_started => trace.skip("it never ran")?,
             (None, _) => trace.skip("its requests are unknown")?,
             (_, Life::Runs(..=0)) => trace.skip("its run time is 0")?,
-            (Some(shape), life) => trace.add(Task::new(
-                format_compact!("{job}-{index}-{nth}"),
-                shape,
-                submitted.unwrap_or(begin),
-                life,
-            ))?,
+            (Some(shape), life) => {
+                let name = format_compact!("{job}-{index}-{nth}");
+                let task = Task::new(name, shape, submitted.unwrap_or(begin), life);
+                trace.add(Task { kind: Some(format_compact!("{job}")), ..task })?
+            }
         }
     }
     trace.window = (end > begin).then_some((begin, end));

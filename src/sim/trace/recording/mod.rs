@@ -14,8 +14,8 @@ use serde_json::value::RawValue;
 
 pub use read::read;
 
+use crate::model::time::Millis;
 use crate::model::{Node, Resources, Text};
-use crate::sim::time::Millis;
 
 const FORMAT: &str = "lsmos-recording";
 const VERSION: u32 = 1;

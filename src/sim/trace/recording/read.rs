@@ -9,10 +9,11 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{Header, Line, Lives, NodeLife, VERSION, is_header};
-use crate::k8s::files::{self, Input};
+use crate::files::Input;
+use crate::k8s::files;
 use crate::k8s::{convert, wire};
+use crate::model::time::{self, Calendar, MINUTE, Millis};
 use crate::model::{Lifetime, Node, OwnerKind, Resources, Text};
-use crate::sim::time::{self, Calendar, MINUTE, Millis};
 use crate::sim::trace::{Builder, Life, Origin, Task};
 
 /// The recorder writes a line more often than this, as long as it can see the cluster.
@@ -135,7 +136,7 @@ impl Recording {
                 continue;
             }
             task.life = match (gone, &task.origin, footprint.lifetime) {
-                (Some(gone), Some(origin), Lifetime::Job(_)) => {
+                (Some(gone), Some(origin), Lifetime::Job) => {
                     Life::Runs((gone - origin.started).max(1))
                 }
                 (Some(gone), ..) => Life::Until(gone.max(task.arrival + 1)),

@@ -1,7 +1,9 @@
-//! A replay's clock.
+//! Time as files and replays count it.
 
 use anyhow::{Result, ensure};
-use jiff::{SignedDuration, Timestamp};
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp, Zoned};
 
 /// Milliseconds on the trace's own clock.
 pub type Millis = i64;
@@ -24,6 +26,22 @@ pub fn from_seconds(seconds: f64) -> Result<Millis> {
 
 pub fn from_duration(duration: SignedDuration) -> Result<Millis> {
     from_seconds(duration.as_secs_f64())
+}
+
+/// Whole seconds, as the engine's columns and the history keep time.
+pub fn unix_time(time: Timestamp) -> u32 {
+    time.as_second().clamp(0, u32::MAX.into()) as u32
+}
+
+pub fn from_unix_time(seconds: u32) -> Timestamp {
+    Timestamp::constant(seconds.into(), 0)
+}
+
+/// A time with no offset is in UTC.
+pub fn parse_time(text: &str) -> Option<Timestamp> {
+    let zoned = || Some(text.parse::<Zoned>().ok()?.timestamp());
+    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    text.parse().ok().or_else(|| if text.ends_with(']') { zoned() } else { in_utc() })
 }
 
 pub fn seconds(millis: Millis) -> f64 {

@@ -8,7 +8,7 @@ use super::{numbers, plain_name};
 #[derive(Clone)]
 pub struct Column {
     pub index: usize,
-    pub(super) heading: String,
+    pub heading: String,
 }
 
 impl Column {

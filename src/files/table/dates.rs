@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use anyhow::{Result, anyhow, bail};
-use jiff::civil::DateTime;
+use jiff::Timestamp;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, Zoned};
 
-use crate::sim::time::{self, Millis, SECOND};
+use crate::model::time::{self, Millis, SECOND};
 
 /// What a spreadsheet makes of the dates from 2009 to 2064, in a cell that is formatted as a number.
 const DAY_NUMBERS: Range<i64> = 40_000..60_000;
@@ -43,7 +42,7 @@ impl Moment {
             return time::from_seconds(seconds).map(Self::Seconds);
         }
         let bare = text.strip_suffix("UTC").unwrap_or(text).trim_end();
-        let readings = match standard(bare).or_else(|| spelt(bare, &CLEAR_DATES)) {
+        let readings = match time::parse_time(bare).or_else(|| spelt(bare, &CLEAR_DATES)) {
             Some(date) => [Some(date); 2],
             None => [spelt(bare, &DAY_FIRST), spelt(bare, &MONTH_FIRST)],
         };
@@ -62,12 +61,6 @@ impl Moment {
             _ => Ok(Self::Date(readings)),
         }
     }
-}
-
-fn standard(text: &str) -> Option<Timestamp> {
-    let zoned = || Some(text.parse::<Zoned>().ok()?.timestamp());
-    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    text.parse().ok().or_else(|| if text.ends_with(']') { zoned() } else { in_utc() })
 }
 
 fn spelt(text: &str, dates: &[&str]) -> Option<Timestamp> {

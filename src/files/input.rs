@@ -26,7 +26,18 @@ impl Input {
 
     /// Opens `path`, or standard input for `-`. At most `limit` bytes are accepted, once unzipped.
     pub fn open(path: &Path, limit: u64) -> Result<Self> {
-        let mut rest = text_of(path).with_context(|| path.display().to_string())?.take(limit + 1);
+        let open = || -> Result<_> {
+            let is_stdin = path == Path::new("-");
+            let file: Box<dyn Read> =
+                if is_stdin { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+            Self::new(path, file, limit)
+        };
+        open().with_context(|| path.display().to_string())
+    }
+
+    /// `path` names it in errors.
+    pub fn new(path: &Path, file: Box<dyn Read>, limit: u64) -> Result<Self> {
+        let mut rest = text_of(file)?.take(limit + 1);
         let mut head = Vec::new();
         let failure = rest.by_ref().take(HEAD).read_to_end(&mut head).err();
         Ok(Self { path: path.into(), head: Cursor::new(head), failure, rest, limit })
@@ -43,9 +54,7 @@ impl Input {
     }
 }
 
-fn text_of(path: &Path) -> Result<Box<dyn Read>> {
-    let file: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+fn text_of(file: Box<dyn Read>) -> Result<Box<dyn Read>> {
     let mut file = BufReader::new(file);
     let gzipped = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
     let bytes: Box<dyn Read> =

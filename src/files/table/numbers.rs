@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::sim::time::{self, Millis};
+use crate::model::time::{self, Millis};
 
 pub fn number(text: &str) -> Result<f64> {
     let plain = match text.parse::<f64>() {

@@ -8,17 +8,50 @@ use super::Row;
 /// In the order in which to try them. `None` is any run of spaces.
 pub const SEPARATORS: [Option<u8>; 5] = [Some(b'\t'), Some(b';'), Some(b','), Some(b'|'), None];
 
+/// How many lines, comments and empty ones aside, may come before a table.
+const MOST_TITLES: usize = 30;
+
 #[derive(Default)]
 pub struct Layout {
     pub(super) separator: Option<u8>,
     pub(super) header: Vec<String>,
     /// The header's line, or that of the first row if there is none.
     pub(super) first_line: u64,
+    may_spill: bool,
 }
 
 impl Layout {
     pub fn with_header(separator: Option<u8>, first_line: u64, header: Vec<String>) -> Self {
-        Self { separator, header, first_line }
+        Self { separator, header, first_line, may_spill: false }
+    }
+
+    /// By the first line whose plain names are a header's.
+    pub fn by_header(head: &[u8], is_header: impl Fn(&[String]) -> bool) -> Option<Self> {
+        Self::find(head, |cells| is_header(&Vec::from_iter(cells.iter().map(|it| plain_name(it)))))
+    }
+
+    /// By the first line whose cells are a row's, for a table with no header.
+    pub fn by_row(head: &[u8], is_row: impl Fn(&[String]) -> bool) -> Option<Self> {
+        let filled = |cells: &[String]| {
+            cells.iter().rposition(|it| !it.is_empty()).map_or(0, |last| last + 1)
+        };
+        Self::find(head, |cells| is_row(&cells[..filled(cells)]))
+            .map(|it| Self::bare(it.separator, it.first_line))
+    }
+
+    fn find(head: &[u8], is_wanted: impl Fn(&[String]) -> bool) -> Option<Self> {
+        opening_lines(&String::from_utf8_lossy(head)).find_map(|(line, number)| {
+            let separators = SEPARATORS.into_iter().filter(Option::is_some);
+            let mut layouts = separators.map(|it| Self::with_header(it, number, cells(line, it)));
+            layouts.find(|layout| is_wanted(&layout.header))
+        })
+    }
+
+    /// Lets a last column of this plain name hold the separator without quotes.
+    pub fn spilling(mut self, last: &str) -> Self {
+        let mut names = self.header.iter().map(|it| plain_name(it)).filter(|it| !it.is_empty());
+        self.may_spill = names.next_back().is_some_and(|name| name == last);
+        self
     }
 
     pub fn bare(separator: Option<u8>, first_line: u64) -> Self {
@@ -46,7 +79,7 @@ impl Layout {
     pub(super) fn check_width(&self, row: &Row) -> Result<()> {
         let (width, filled) = (self.header.len(), row.filled());
         ensure!(
-            width == 0 || filled <= width || self.separator.is_none(),
+            width == 0 || filled <= width || self.separator.is_none() || self.may_spill,
             "expected {width} cells like the header, not {filled}; put a cell that holds the separator in quotes"
         );
         Ok(())
@@ -57,13 +90,18 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.split(char::from(line_end(text.as_bytes())))
 }
 
+/// The lines at the top that could begin a table, each with its number.
+pub fn opening_lines(text: &str) -> impl Iterator<Item = (&str, u64)> {
+    lines(text).zip(1..).filter(|(line, _)| !is_aside(line)).take(MOST_TITLES)
+}
+
 /// Excel for the Mac can still end its lines with a carriage return alone.
 pub fn line_end(text: &[u8]) -> u8 {
     if text.contains(&b'\n') { b'\n' } else { b'\r' }
 }
 
 /// Whether a line is empty, or a comment of the kind that logs start with.
-pub fn is_aside(line: &str) -> bool {
+fn is_aside(line: &str) -> bool {
     let line = line.trim().trim_start_matches('"');
     line.starts_with("; ")
         || line.starts_with('#') && !line.contains(',')

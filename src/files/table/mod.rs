@@ -12,11 +12,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ReaderBuilder, Terminator};
 
 pub use dates::{DateOrder, Moment};
-pub use layout::{Layout, SEPARATORS, cells, is_aside, lines, plain_name};
+pub use layout::{Layout, SEPARATORS, cells, lines, opening_lines, plain_name};
 pub use numbers::{amount, number, seconds, whole};
 pub use row::{Column, Row};
 
-use crate::k8s::files::Input;
+use crate::files::Input;
 
 pub struct Table<'a> {
     input: &'a mut Input,
@@ -41,11 +41,15 @@ impl<'a> Table<'a> {
         self.input.head()
     }
 
+    pub fn columns(&self) -> impl Iterator<Item = Column> {
+        let headings = self.layout.header.iter().cloned().enumerate();
+        headings.map(|(index, heading)| Column { index, heading })
+    }
+
     /// The column with one of these plain names, of which the first is its proper one.
     pub fn optional(&self, names: &[&str]) -> Result<Option<Column>> {
-        let headings = self.layout.header.iter().cloned().enumerate();
-        let columns = headings.map(|(index, heading)| Column { index, heading });
-        let mut found: Vec<_> = columns.filter(|it| names.contains(&&*it.plain_name())).collect();
+        let mut found: Vec<_> =
+            self.columns().filter(|it| names.contains(&&*it.plain_name())).collect();
         if found.iter().any(|it| it.plain_name() == names[0]) {
             found.retain(|it| it.plain_name() == names[0]);
         }

@@ -1,0 +1,106 @@
+//! `longRunCost`: a job's `cost`, with what its placement does to the jobs that come after it.
+//!
+//! Keeping a node alive is also for them, so that part of the cost is shared. And a toll is put on
+//! the room that they would miss most. docs/lifetimes.md has the formula, and the evidence.
+
+use fearless_simd::{f32x16, prelude::*};
+
+use super::Lanes;
+use super::cost::Costs;
+use super::run::Run;
+use crate::engine::cluster::{Cluster, room_of};
+use crate::engine::forecast::QUANTILES;
+use crate::model::Pod;
+
+/// The tolls are parts of the cheapest node's price, so together they never outweigh a whole node.
+/// A job that is sure of its end pays for room that lasts much longer, which a longer job could
+/// have had.
+const OVERHANG_TOLL: f32 = 0.3;
+/// One that is unsure pays for a young node, which came with a peak and should go with it.
+const YOUTH_TOLL: f32 = 0.1;
+/// While prepaid room is scarce, a job that declares a short run earns up to this on a node that
+/// other jobs keep up anyway, for leaving that room to the long ones.
+const SCARCITY_REBATE: f32 = 0.3;
+/// A job of this many hours earns half of it.
+const SHORT_HOURS: f32 = 12.0;
+/// A job of this share of the cheapest node pays the tolls in full, and a smaller one its part.
+const FULL_TOLL_SHARE: f64 = 0.125;
+
+/// Ends count as near each other if they differ by little beside this many hours.
+const NEAR_HOURS: f32 = 4.0;
+/// A node of this many hours is half grown. Those under an hour are all as young.
+const MATURE_HOURS: f32 = 12.0;
+/// No node counts as fuller than this leaves.
+const LEAST_VACANCY: f32 = 1.0 / 32.0;
+/// More waiting siblings than this change nothing, so that a large Job's pods rank alike.
+const MOST_SIBLINGS: u32 = 32;
+
+/// What is the same for every node.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Tolls {
+    /// The money that the tolls are parts of.
+    base: f32,
+    rebate: f32,
+    /// With the pod itself.
+    siblings: f32,
+    certainty: f32,
+    hours: f32,
+}
+
+impl Tolls {
+    /// `waiting` is how many of the pod's cohort wait behind it.
+    pub fn new(cluster: &Cluster, pod: &Pod, run: &Run, waiting: u32) -> Self {
+        let hourly = cluster.market.cheapest().map_or(0.0, |(hourly, size)| {
+            let shares = room_of(pod).into_iter().zip(size);
+            let share = shares.map(|(part, whole)| part as f64 / whole.max(1) as f64);
+            hourly * (share.fold(0.0, f64::max) / FULL_TOLL_SHARE).min(1.0)
+        });
+        let in_use = cluster.clocks_in_use().map(|clock| run.by_clock[clock].weighted_hours);
+        let hours = if pod.timing.is_some() { in_use.fold(f32::MAX, f32::min) } else { 0.0 };
+        let is_declared = pod.timing.as_ref().is_some_and(|timing| timing.declared.is_some());
+        let earns_rebate = is_declared && cluster.market.is_prepaid_scarce();
+        let longest = run.forecast.seconds[QUANTILES - 1] as f32 / 3600.0;
+        Self {
+            base: if run.holds_node && hourly > 0.0 { hourly as f32 * hours } else { 0.0 },
+            rebate: if earns_rebate {
+                SCARCITY_REBATE * SHORT_HOURS / (SHORT_HOURS + longest)
+            } else {
+                0.0
+            },
+            siblings: (waiting + 1).min(MOST_SIBLINGS) as f32,
+            certainty: run.forecast.certainty(),
+            hours: (run.forecast.mean_seconds() / 3600.0) as f32,
+        }
+    }
+}
+
+#[inline(always)]
+pub fn cost<S: Simd>(lanes: Lanes<S>, costs: &Costs<S>, run: &Run, tolls: &Tolls) -> f32x16<S> {
+    let (block, zero, one) = (lanes.block, lanes.splat(0.0), lanes.splat(1.0));
+    if !block.is_priced {
+        return costs.for_share;
+    }
+    let hold_price = lanes.get(&block.hold_price);
+    let vacancy = lanes.get(&block.vacancy);
+    let sharers = (vacancy / costs.share.max(1e-6)).min(tolls.siblings).max(1.0);
+    let crowding = vacancy.max(LEAST_VACANCY).sqrt();
+    let for_extension = hold_price * costs.extension / (sharers * crowding);
+
+    let whole = run.by_clock[block.clock].weighted_hours.max(f32::MIN_POSITIVE);
+    let covered = hold_price.simd_gt(0.0).select(one - costs.extension / whole, zero);
+    let nearness = (lanes.splat(tolls.hours + NEAR_HOURS) / (costs.busy + NEAR_HOURS)).min(1.0);
+    let nearness = costs.has_sibling.select(one, nearness);
+    let certainty = costs.has_sibling.select(one, lanes.splat(tolls.certainty));
+    let overhang = certainty * (one - covered * nearness) * OVERHANG_TOLL;
+
+    let age = lanes.times(&block.created);
+    let age: f32x16<S> = (age.max(run.start) - age).to_float();
+    let age = (age / 3600.0).max(1.0);
+    let youth = (one - certainty) * (one - covered * age / (age + MATURE_HOURS)) * YOUTH_TOLL;
+
+    // A job would only stop an autoscaler from moving the services off their node.
+    let rebate = costs.busy.simd_lt(f32::INFINITY).select(covered * covered * tolls.rebate, zero);
+
+    let is_paid = lanes.get(&block.share_price).simd_gt(0.0);
+    costs.for_share + for_extension + is_paid.select((overhang + youth - rebate) * tolls.base, zero)
+}

@@ -1,0 +1,58 @@
+//! An empty copy of each sort of paid node that we have seen, to price the node that an autoscaler
+//! would add, even from a pool that has shrunk to nothing.
+
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use compact_str::format_compact;
+use fearless_simd::Level;
+use foldhash::fast::FixedState;
+
+use crate::engine::cluster::{Cluster, NodeSet};
+use crate::engine::filters;
+use crate::model::{Node, Pod, PriceRule, Rate, Text, cloud};
+
+/// Past this many sorts, the oldest is forgotten.
+const MOST_SPARES: usize = 256;
+
+#[derive(Default)]
+pub struct Spares {
+    nodes: Cluster,
+    /// The oldest first.
+    names: VecDeque<Text>,
+}
+
+impl Spares {
+    pub fn set_prices(&mut self, prices: &[PriceRule]) {
+        self.nodes.set_prices(prices);
+    }
+
+    pub fn note(&mut self, node: &Node, rate: &Rate) {
+        if rate.paid_hourly() == 0.0 || node.cordoned || node.is_leaving() {
+            return;
+        }
+        let mut sort = FixedState::default().build_hasher();
+        node.labels.iter().filter(|it| it.key != cloud::HOST_KEY).for_each(|it| it.hash(&mut sort));
+        (&node.taints, node.allocatable.cpu, node.price.hourly.map(f64::to_bits)).hash(&mut sort);
+        let name = format_compact!("{:x}", sort.finish());
+        if self.nodes.find(&name).is_none() {
+            if let Some(oldest) =
+                self.names.pop_front_if(|_| self.nodes.node_count() == MOST_SPARES)
+            {
+                self.nodes.remove_node(&oldest);
+            }
+            self.names.push_back(name.clone());
+            self.nodes.add_node(Node { name, ..node.clone() });
+        }
+    }
+
+    /// The cheapest that would take the pod, if any would.
+    pub fn for_pod(&self, level: Level, pod: &Pod) -> (&Cluster, NodeSet) {
+        let mut nodes = filters::could_host(level, &self.nodes, pod);
+        let hourly = |&node: &usize| self.nodes.host(node).rate.hourly;
+        let cheapest = nodes.ones().min_by(|a, b| hourly(a).total_cmp(&hourly(b)));
+        nodes.clear();
+        nodes.extend(cheapest);
+        (&self.nodes, nodes)
+    }
+}

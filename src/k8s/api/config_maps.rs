@@ -1,0 +1,29 @@
+//! The ConfigMaps that hold series, and the one that holds what we have learned.
+
+use serde_json::json;
+
+use super::snapshot::list;
+use super::{Api, Call, Failure, path_of};
+use crate::k8s::wire::ConfigMap;
+use crate::model::ConfigMapName;
+
+impl Api {
+    /// Those of this name: in one namespace, or else in all.
+    pub async fn config_maps(
+        &self,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Vec<ConfigMap>, Failure> {
+        list(self.watch_named(namespace, name)).await
+    }
+
+    /// Creates it if need be. An apply names its object, so RBAC can allow it for that name alone.
+    pub async fn store(&self, map: &ConfigMapName, key: &str, text: &str) -> Result<(), Failure> {
+        let metadata = json!({"name": map.name, "namespace": map.namespace});
+        let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {key: text}});
+        let path =
+            path_of::<ConfigMap>(&map.namespace, &map.name) + "?fieldManager=lsmos&force=true";
+        let call = Call::patch("patch configmaps", path, &body).ignoring_reply();
+        self.send(&Call { content_type: "application/apply-patch+yaml", ..call }).await.map(drop)
+    }
+}
