@@ -10,7 +10,7 @@ mod rules;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 pub use proposal::Proposal;
 pub use rules::Machine;
@@ -38,6 +38,8 @@ impl Catalog {
         for path in paths {
             Input::open(path, MOST_BYTES)?.read_with(|input| catalog.add(input))?;
         }
+        let is_empty = catalog.instances.hosts.is_empty() && catalog.custom.is_empty();
+        ensure!(!is_empty || catalog.rates.is_some(), "the catalogue has no price for any node");
         Ok(catalog)
     }
 

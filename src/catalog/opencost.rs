@@ -94,6 +94,10 @@ impl Custom {
         })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.prices.is_empty()
+    }
+
     /// The price of the host alone. `labels` gains those that tell which nodes have it.
     pub fn host(&self, machine: &Machine, labels: &mut Match) -> Option<f64> {
         self.find(machine, labels, false)

@@ -220,7 +220,8 @@ pub fn goals<'a>(cluster: &Cluster, pod: &Pod, policy: &'a Policy) -> &'a [Goal]
     match &policy.ranking {
         Ranking::Preset(Preset::Cost) if packing_is_futile() => Preset::Headroom.goals(),
         Ranking::Preset(Preset::Cost)
-            if pod.footprint.lifetime == Lifetime::Job && cluster.market.cheapest().is_some() =>
+            if pod.footprint.lifetime == Lifetime::Job
+                && (cluster.market.cheapest().is_some() || cluster.has_electricity()) =>
         {
             &Preset::COST_OF_A_JOB
         }

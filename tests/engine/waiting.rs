@@ -213,9 +213,8 @@ fn the_node_and_the_start_are_within_1_percent_of_trying_every_minute() {
         let zone = zones.iter().find(|zone| zone.name == chosen).unwrap();
         let seconds = start.as_second()..start.as_second() + 60 * minutes as i64;
         let found = seconds.map(|time| zone.rate(measure, time)).sum::<f64>() / 60.0;
-        // Less the boot, and the scatter of the latest start.
         let totals = zones.iter().flat_map(|zone| {
-            let times = (now.as_second()..).step_by(60).take(minutes + slack - 10);
+            let times = (now.as_second()..).step_by(60).take(minutes + slack - BOOT as usize / 60);
             let rates = Vec::from_iter(times.map(|time| zone.rate(measure, time)));
             Vec::from_iter(rates.windows(minutes).map(|run| run.iter().sum::<f64>()))
         });

@@ -26,7 +26,7 @@ fn a_job_waits_for_the_night_and_says_what_that_saves() {
             ("nowhere", &json!("a"), &json!(1.5))
         );
         assert!(held["start"].as_str().unwrap().starts_with("2027-01-15T22:0"), "{held}");
-        assert!(("2027-01-16T05:50:00Z"..="2027-01-16T05:55:00Z").contains(&latest), "{latest}");
+        assert_eq!(latest, "2027-01-16T05:55:00Z");
         assert!(
             answer.message().contains("saving 1.5; its latest start is"),
             "{}",

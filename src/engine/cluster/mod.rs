@@ -49,6 +49,9 @@ pub type NodeSet = fixedbitset::FixedBitSet;
 #[derive(Default)]
 pub struct Cluster {
     prices: Vec<PriceRule>,
+    /// Whether any of those, of which a catalogue has thousands, sets such a thing.
+    has_tariff: bool,
+    has_electricity: bool,
     /// Each clock in use, with the vacant places in its blocks.
     clocks: Vec<(Clock, Vec<NodeId>)>,
     blocks: Vec<Block>,
@@ -183,8 +186,12 @@ impl Cluster {
         self.blocks.iter().filter(|block| !block.by_name.is_empty()).map(|block| block.clock)
     }
 
+    pub(super) fn has_electricity(&self) -> bool {
+        self.has_electricity
+    }
+
     pub fn has_tariff(&self) -> bool {
-        self.prices.iter().any(|rule| rule.tariff.is_some())
+        self.has_tariff
     }
 
     pub(super) fn set_prices(&mut self, prices: &[PriceRule]) {
@@ -196,6 +203,8 @@ impl Cluster {
         let nodes: Vec<Node> = names.iter().filter_map(|name| self.remove_node(name)).collect();
         (self.prices, self.clocks, self.blocks, self.hosts) =
             (prices.to_vec(), vec![], vec![], vec![]);
+        self.has_tariff = prices.iter().any(|rule| rule.tariff.is_some());
+        self.has_electricity = prices.iter().any(|rule| rule.electricity.is_some());
         self.versions.clear();
         self.node_sets().into_iter().for_each(|nodes| *nodes = NodeSet::new());
         nodes.into_iter().for_each(|node| _ = self.add_node(node));

@@ -1,6 +1,6 @@
 //! The best hour to start, where prices vary with the time.
 
-use super::{LEAST_SURE_SAVING, Planner, Quote, lot_of, widest_scatter};
+use super::{LEAST_SURE_SAVING, Planner, Quote, lot_of};
 use crate::engine::cluster::{Cluster, NodeSet};
 use crate::model::time::from_unix_time;
 use crate::model::{Clock, Objective};
@@ -31,12 +31,7 @@ impl Planner<'_> {
             .fold(at_once, |best, &next| if is_under(next, best, 1e-5) { next } else { best });
 
         let last = quotes.iter().rfind(|&&quote| !is_under(best, quote, LEAST_SURE_SAVING));
-        let last_chance = match last.map_or(best.start, |last| last.start) {
-            last if quotes.len() == 1 || last == self.latest => self.latest,
-            last => {
-                last.saturating_sub((widest_scatter(self.window) as f32 * lot_of(self.pod)) as u32)
-            }
-        };
+        let last_chance = last.filter(|_| quotes.len() > 1).map_or(self.latest, |last| last.start);
         (
             is_under(best, at_once, LEAST_SURE_SAVING).then(|| self.scattered(site, nodes, best)),
             last_chance,
@@ -89,7 +84,7 @@ impl Planner<'_> {
     fn scattered(&mut self, site: &Cluster, nodes: &NodeSet, best: Quote) -> Quote {
         let (lot, limit) = (lot_of(self.pod), best.value + best.value.abs() * LEAST_SURE_SAVING);
         let widths =
-            std::iter::successors(Some(i64::from(widest_scatter(self.window))), |it| Some(it / 2));
+            std::iter::successors(Some(i64::from(self.widest_scatter())), |it| Some(it / 2));
         let open = i64::from(self.now) + 1..=i64::from(self.latest);
         for shift in widths.take_while(|&width| width > 0).flat_map(|width| [width, -width]) {
             let mut quote = |shift: i64| {

@@ -81,21 +81,13 @@ pub fn latest_start(
 ) -> Option<Timestamp> {
     let timing = pod.timing.as_ref()?;
     let (due, allowance) = (timing.due?, forecast::allowance(timing, history)?);
-    let created = timing.created.unwrap_or(now);
     let lead = allowance.saturating_add(policy.boot_time.unwrap_or(BOOT_TIME));
-    let (time, lead) = match due {
-        Due::StartBy(start) => (start, 0),
-        Due::FinishBy(finish) => (finish, lead),
-        Due::FinishWithin(duration) => (created.checked_add(duration).ok()?, lead),
+    let finish = match due {
+        Due::StartBy(start) => return Some(start),
+        Due::FinishBy(finish) => finish,
+        Due::FinishWithin(duration) => timing.created.unwrap_or(now).checked_add(duration).ok()?,
     };
-    let latest = unix_time(time).saturating_sub(lead);
-    // Many jobs may have one deadline.
-    let early = widest_scatter(latest.saturating_sub(unix_time(created))) as f32 * lot_of(pod);
-    Some(from_unix_time(latest - early as u32))
-}
-
-fn widest_scatter(window: u32) -> u32 {
-    LONGEST_SCATTER.min(window / 10)
+    Some(from_unix_time(unix_time(finish).saturating_sub(lead)))
 }
 
 /// From 0 to 1, and the same for a pod at each look.
@@ -128,6 +120,10 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
+    fn widest_scatter(&self) -> u32 {
+        LONGEST_SCATTER.min(self.window / 10)
+    }
+
     /// The best of `nodes`, for a start at this time.
     fn quote(&mut self, cluster: &Cluster, nodes: &NodeSet, start: u32) -> Option<Quote> {
         let blocks = nodes.minimum()? / BLOCK..nodes.maximum()? / BLOCK + 1;
@@ -199,8 +195,11 @@ pub fn plan(
         None => (None, planner.latest),
     };
     let least_hoped = LEAST_HOPED_SAVING * value_now.abs().max(hourly * hours);
+    // Many jobs may give up their hope at one time.
+    let last_chance =
+        last_chance.saturating_sub((planner.widest_scatter() as f32 * lot_of(pod)) as u32);
     // Without a price for electricity, nothing costs less than 0.
-    let could_fall = value_now > least_hoped || cluster.clocks().any(|it| it.electricity.is_some());
+    let could_fall = value_now > least_hoped || cluster.has_electricity();
     let for_room = (could_fall && last_chance > planner.now)
         .then(|| planner.best_room(cluster, policy, &decision.feasibility, last_chance));
     let for_room = for_room.flatten().filter(|later| value_now - later.value > least_hoped);

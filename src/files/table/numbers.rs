@@ -7,7 +7,7 @@ use crate::model::time::{self, Millis};
 pub fn number(text: &str) -> Result<f64> {
     let plain = match text.parse::<f64>() {
         Ok(number) => Some(number),
-        Err(_) => unmarked(text)?.and_then(|text| text.parse().ok()),
+        Err(_) => unmarked(&text.replace('−', "-"))?.and_then(|text| text.parse().ok()),
     };
     plain
         .filter(|number| number.is_finite())
