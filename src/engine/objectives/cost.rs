@@ -39,8 +39,10 @@ impl<S: Simd> Costs<S> {
         let schedule = &run.by_clock[block.clock];
         costs.share = lanes.share(demand);
         let hourly = (lanes.get(&block.share_price) * costs.share).max(run.least_hourly);
-        let energy = lanes.get(&block.kilowatts) * costs.share * schedule.money_per_kw;
-        costs.for_share = hourly * schedule.weighted_hours + energy;
+        costs.for_share = hourly * schedule.weighted_hours;
+        if schedule.money_per_kw != 0.0 {
+            costs.for_share += lanes.get(&block.kilowatts) * costs.share * schedule.money_per_kw;
+        }
         if run.holds_node {
             costs.weigh_extension(lanes, demand, run, schedule);
         }
@@ -101,6 +103,9 @@ fn busy_hours<S: Simd>(lanes: Lanes<S>, run: &Run, nth: usize) -> f32x16<S> {
 /// The first `hours` of the run, each counted by its factor.
 #[inline(always)]
 fn weighted<S: Simd>(lanes: Lanes<S>, schedule: &Schedule, hours: f32x16<S>) -> f32x16<S> {
+    if let [only] = schedule.spans[..] {
+        return hours.min(only.end) * only.factor;
+    }
     // Most nodes end soon or outlast the run, and neither needs a week of spans.
     let outlasts_run = hours.simd_ge(schedule.spans[schedule.spans.len() - 1].end);
     let (hours, mut sum) = (outlasts_run.select(lanes.splat(0.0), hours), lanes.splat(0.0));

@@ -93,10 +93,13 @@ pub fn cost<S: Simd>(lanes: Lanes<S>, costs: &Costs<S>, run: &Run, tolls: &Tolls
     let certainty = costs.has_sibling.select(one, lanes.splat(tolls.certainty));
     let overhang = certainty * (one - covered * nearness) * OVERHANG_TOLL;
 
-    let age = lanes.times(&block.created);
-    let age: f32x16<S> = (age.max(run.start) - age).to_float();
-    let age = (age / 3600.0).max(1.0);
-    let youth = (one - certainty) * (one - covered * age / (age + MATURE_HOURS)) * YOUTH_TOLL;
+    let mut youth = zero;
+    if tolls.certainty < 1.0 {
+        let age = lanes.times(&block.created);
+        let age: f32x16<S> = (age.max(run.start) - age).to_float();
+        let age = (age / 3600.0).max(1.0);
+        youth = (one - certainty) * (one - covered * age / (age + MATURE_HOURS)) * YOUTH_TOLL;
+    }
 
     // A job would only stop an autoscaler from moving the services off their node.
     let rebate = costs.busy.simd_lt(f32::INFINITY).select(covered * covered * tolls.rebate, zero);

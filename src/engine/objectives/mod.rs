@@ -98,6 +98,8 @@ fn score<S: Simd>(
     points: &mut Points,
 ) {
     let Scorer { cluster, goals, demand, run, tolls } = scorer;
+    let [needs_cost, needs_long_run] = [Objective::Cost, Objective::LongRunCost]
+        .map(|wanted| goals.iter().any(|goal| goal.objective == wanted));
     for (nth, &word) in blocks.zip(words) {
         let block = &cluster.blocks()[nth];
         for part in 0..BLOCK / LANES {
@@ -106,15 +108,23 @@ fn score<S: Simd>(
                 continue;
             }
             let lanes = Lanes { simd, block, part };
-            let costs = Costs::of(lanes, demand, run);
+            // Worked out here, or the compiler would hoist them from the match for every policy.
+            let (mut cost, mut long_run_cost) = (lanes.splat(0.0), lanes.splat(0.0));
+            if needs_cost || needs_long_run {
+                let costs = Costs::of(lanes, demand, run);
+                cost = costs.total(lanes);
+                if needs_long_run {
+                    long_run_cost = long_run::cost(lanes, &costs, run, tolls);
+                }
+            }
             points.push_lanes(
                 simd,
                 (nth * BLOCK + part * LANES) as u32,
                 chosen,
                 #[inline(always)]
                 |goal| match goals[goal].objective {
-                    Objective::Cost => costs.total(lanes),
-                    Objective::LongRunCost => long_run::cost(lanes, &costs, run, tolls),
+                    Objective::Cost => cost,
+                    Objective::LongRunCost => long_run_cost,
                     Objective::Carbon => cost::carbon(lanes, demand, run),
                     Objective::CpuLeft => room::left(lanes, &block.cpu, demand.cpu),
                     Objective::MemoryLeft => room::left(lanes, &block.memory, demand.memory),
