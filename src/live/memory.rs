@@ -70,8 +70,13 @@ impl Memory {
                 }
                 self.is_settled = true;
             }
-            // The other watches report why. Held jobs need this, so we wait for it as for them.
-            Update::Failed(_) => {}
+            // The other watches report the first two, and the last is routine.
+            Update::Failed(failure) if matches!(failure.code, None | Some(401 | 410)) => {}
+            // Pods must still be scheduled if only this cannot be read.
+            Update::Failed(failure) => {
+                failure.log();
+                self.is_settled = true;
+            }
         }
         None
     }
