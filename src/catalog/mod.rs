@@ -46,17 +46,14 @@ impl Catalog {
     fn add(&mut self, input: &mut Input) -> Result<()> {
         self.instances.begin_list();
         let head = input.head();
-        let with = |wanted: &[&str]| {
-            Layout::by_header(head, |names| {
-                wanted.iter().all(|it| names.iter().any(|name| name == it))
-            })
-        };
+        let with =
+            |wanted| Layout::by_header(head, |names| names.iter().any(|name| name == wanted));
         let is_monthly = |cells: &[String]| matches!(cells, [_, kind] | [_, kind, _] if kind.contains('.') && kind.starts_with(char::is_alphabetic) && !kind.contains(' '));
         if head.trim_ascii_start().starts_with(b"{") {
             self.rates = Some(Rates::read(input)?);
-        } else if let Some(layout) = with(&["marketpricehourly"]) {
+        } else if let Some(layout) = with("marketpricehourly") {
             self.custom.read(Table::new(input, layout), &mut self.instances)?;
-        } else if let Some(layout) = with(&["instancetype"]) {
+        } else if let Some(layout) = with("instancetype") {
             // Azure's list leaves `V1,V2` without quotes.
             self.instances.read_skypilot(Table::new(input, layout.spilling("generation")))?;
         } else if let Some(layout) = Layout::by_row(head, is_monthly) {

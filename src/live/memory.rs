@@ -23,7 +23,6 @@ pub struct Memory {
     /// What is there is never overwritten unless it has been taken in.
     is_listed: bool,
     is_unreadable: bool,
-    was_forbidden: bool,
     is_unsaved: Rc<Cell<bool>>,
     paused_until: Instant,
 }
@@ -37,7 +36,6 @@ impl Memory {
             is_settled: false,
             is_listed: false,
             is_unreadable: false,
-            was_forbidden: false,
             is_unsaved: Rc::default(),
             paused_until: Instant::now(),
         }
@@ -65,7 +63,7 @@ impl Memory {
                 return stored.map_err(warn).ok();
             }
             Update::Failed(failure) if failure.code == Some(403) => {
-                if !std::mem::replace(&mut self.was_forbidden, true) && !self.is_settled {
+                if !self.is_settled {
                     warn!("{failure}; learned durations will not outlast a restart");
                 }
                 self.is_settled = true;

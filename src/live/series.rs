@@ -53,7 +53,9 @@ impl SeriesMaps {
             Update::Failed(failure) => {
                 followed.is_settled = true;
                 // An expired watch is routine.
-                Some(failure).iter().filter(|it| it.code != Some(410)).for_each(|it| it.log());
+                if failure.code != Some(410) {
+                    failure.log();
+                }
             }
             Update::Listing | Update::Gone(_) => {}
         }

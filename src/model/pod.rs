@@ -39,6 +39,11 @@ impl Pod {
         self.started.unwrap_or(Timestamp::MAX)
     }
 
+    /// A DaemonSet's pod goes with its node, and a terminating one is going.
+    pub fn keeps_node_alive(&self) -> bool {
+        !self.terminating && !self.footprint.is_owned_by(OwnerKind::Node)
+    }
+
     pub fn has_deadline(&self) -> bool {
         self.timing.as_ref().is_some_and(|timing| timing.due.is_some())
     }

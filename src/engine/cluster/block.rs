@@ -182,11 +182,11 @@ impl Block {
         self.accelerators[lane] = size.accelerator_count() as f32;
         self.accelerators_free[lane] = size.accelerators().map(free_share).fold(1.0, f32::min);
 
-        let hourly = host.rate.hourly;
-        let (hold, share) = match host.rate.billing {
-            Billing::Node => (hourly, hourly * SHARE_FRACTION),
-            Billing::Use => (0.0, hourly),
-            Billing::Prepaid => (0.0, 0.0),
+        let hold = host.rate.hold_hourly();
+        let share = if host.rate.billing == Billing::Use {
+            host.rate.hourly
+        } else {
+            hold * SHARE_FRACTION
         };
         (self.hold_price[lane], self.share_price[lane]) = (hold as f32, share as f32);
         self.lowest_priority[lane] = usage.tiers.lowest_priority();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::jobs::Jobs;
 use super::tiers::Tiers;
 use crate::engine::forecast::UNKNOWN_JOB;
-use crate::model::{Lifetime, Node, OwnerKind, Pod, Rate, Resource, Resources};
+use crate::model::{Lifetime, Node, Pod, Rate, Resource, Resources};
 
 pub struct Host {
     pub node: Node,
@@ -103,8 +103,7 @@ impl Usage {
     fn count_of(&mut self, pod: &Pod) -> Option<&mut u32> {
         let footprint = &pod.footprint;
         match footprint.lifetime {
-            _ if pod.terminating || pod.timing.is_some() => None,
-            _ if footprint.is_owned_by(OwnerKind::Node) => None,
+            _ if !pod.keeps_node_alive() || pod.timing.is_some() => None,
             Lifetime::Service if footprint.is_movable() => Some(&mut self.movable_services),
             Lifetime::Service => Some(&mut self.fixed_services),
             Lifetime::Job => Some(&mut self.untimed_jobs),

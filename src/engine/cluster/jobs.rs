@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::engine::forecast::{Forecast, QUANTILES};
 use crate::model::time::unix_time;
-use crate::model::{History, OwnerKind, Pod, Timing};
+use crate::model::{History, Pod, Timing};
 
 /// A job's end is estimated again each time that its age has doubled, but no more often than this.
 const LEAST_PAUSE: u32 = 1800;
@@ -31,9 +31,8 @@ impl Job {
         now: u32,
         forecast: impl Fn(&Arc<Timing>, u32) -> Forecast,
     ) -> Option<Self> {
-        let holds_node = !pod.terminating && !pod.footprint.is_owned_by(OwnerKind::Node);
         let mut job = Self {
-            cohort: pod.timing.as_ref().filter(|_| holds_node)?.cohort(),
+            cohort: pod.timing.as_ref().filter(|_| pod.keeps_node_alive())?.cohort(),
             pod: pod.clone(),
             started: pod.started.map_or(now, unix_time),
             ends: [0; QUANTILES],
