@@ -29,7 +29,7 @@ pub struct Simulate {
     cluster: Vec<PathBuf>,
     #[command(flatten)]
     policy: PolicyFile,
-    /// least-allocated, most-allocated, prepaid-first, first-fit, a preset, or a policy file
+    /// least-allocated, most-allocated, prepaid-first, first-fit, big-and-small, a preset, or a policy file
     #[arg(
         long,
         value_name = "A,B",

@@ -22,11 +22,13 @@ pub struct Occasion {
     pub now: Timestamp,
     /// How many jobs of its cohort are in the queue behind it.
     pub waiting: u32,
+    /// The node that it was taken from the backlog to fill.
+    pub group: Option<NodeId>,
 }
 
 impl From<Timestamp> for Occasion {
     fn from(now: Timestamp) -> Self {
-        Self { now, waiting: 0 }
+        Self { now, waiting: 0, group: None }
     }
 }
 
@@ -86,11 +88,19 @@ pub struct Choice {
     /// Empty if the pod went to its nominated node, or a baseline chose.
     pub values: Vec<(Objective, f32)>,
     pub front_size: usize,
+    /// Why it won over the front's own pick.
+    pub favour: Option<Favour>,
+}
+
+/// A reason to take a node that fits less tightly than the pick, and is otherwise as good.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Favour {
+    Group,
 }
 
 impl Choice {
     fn unranked(node: NodeId) -> Self {
-        Self { node, values: Vec::new(), front_size: 0 }
+        Self { node, values: Vec::new(), front_size: 0, favour: None }
     }
 }
 
@@ -184,7 +194,9 @@ impl Decider {
         decision: &mut Decision,
     ) {
         let nominated = pod.nominated_node.as_ref().and_then(|name| cluster.find(name));
-        if let Some(node) = nominated.filter(|&node| nodes[node]) {
+        let is_baseline = matches!(policy.ranking, Ranking::Baseline(_));
+        let given = nominated.or(occasion.group.filter(|_| is_baseline));
+        if let Some(node) = given.filter(|&node| nodes[node]) {
             decision.choice = Some(Choice::unranked(node));
         } else if let Ranking::Baseline(baseline) = policy.ranking {
             self.rival.keep_best(self.level, cluster, pod, baseline, &mut nodes);
@@ -192,7 +204,12 @@ impl Decider {
         } else if !nodes.is_clear() {
             decision.guarded =
                 guards::apply(self.level, cluster, pod, policy, occasion.now, &mut nodes);
-            decision.choice = self.ranker.choose(cluster, pod, policy, occasion, &nodes);
+            let favoured = occasion.group.filter(|&node| nodes[node]).map(|node| {
+                let mut only = cluster.no_nodes();
+                only.insert(node);
+                (Favour::Group, only)
+            });
+            decision.choice = self.ranker.choose(cluster, pod, policy, occasion, &nodes, favoured);
         }
     }
 
@@ -250,7 +267,12 @@ impl fmt::Display for Decision {
         for (guard, nodes) in &self.guarded {
             write!(f, "; {guard} guard left out {}", nodes.count_ones(..))?;
         }
-        write!(f, "; best of {} on the front:", choice.front_size)?;
+        match choice.favour {
+            None => write!(f, "; best of {} on the front:", choice.front_size)?,
+            Some(Favour::Group) => {
+                f.write_str("; grouped with other waiting pods to fill this one:")?
+            }
+        }
         choice.values.iter().try_for_each(|&(name, value)| write!(f, " {name}={}", Figure(value)))
     }
 }

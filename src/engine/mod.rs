@@ -30,7 +30,7 @@ use jiff::Timestamp;
 
 pub use changes::Change;
 pub use cluster::{Cluster, Host, NodeId, NodeSet};
-pub use decision::{Choice, Decider, Decision, Figure, Occasion, goals};
+pub use decision::{Choice, Decider, Decision, Favour, Figure, Occasion, goals};
 pub use filters::{Progress, Rules, Step, VolumePlan};
 pub use forecast::Forecast;
 pub use objectives::assumes_cheap_nights;
@@ -42,9 +42,11 @@ pub use rehearsal::{Candidate, Review};
 pub use rejection::{Feasibility, Refusal, Rejection};
 pub use waiting::{Plan, latest_start};
 
-use crate::model::{Constraints, Footprint, Interner, Label, Pod, Text, Timing, Uid};
+use crate::model::{
+    Baseline, Constraints, Footprint, Interner, Label, Pod, Ranking, Text, Timing, Uid,
+};
 use crate::pareto::Points;
-use queue::{Causes, Queue, Wakes};
+use queue::{Causes, Grouping, Queue, Wakes};
 use waiting::Spares;
 
 /// The outcome of trying one pod. If a node was chosen, the pod holds its room there from now on.
@@ -144,7 +146,7 @@ impl Engine {
         if !self.wakes.is_empty() {
             self.queue.wake(std::mem::take(&mut self.wakes), &self.cluster, now);
         }
-        let pod = self.queue.take(&self.cluster, now)?;
+        let pod = self.queue.take(self.decider.level(), &self.cluster, now)?;
         let decision = self.decide(&pod, now);
         let may_hold = pod.has_deadline() && self.queue.may_hold(&pod.uid);
         if let Some(plan) = may_hold.then(|| self.plan(&pod, &decision, now)).flatten() {
@@ -159,12 +161,16 @@ impl Engine {
         }
         let node = decision.choice.as_ref().map(|choice| self.name_of(choice.node));
         let mut evictions = Vec::new();
-        if node.is_some() {
-            self.occupy(Pod { node: node.clone(), started: Some(now), ..Pod::clone(&pod) }, now);
+        if let Some(node) = &node {
+            self.occupy(
+                Pod { node: Some(node.clone()), started: Some(now), ..Pod::clone(&pod) },
+                now,
+            );
             if let Some(plan) = &decision.volume_plan {
                 self.cluster.facts.promise(&pod.uid, plan.clone());
             }
             self.queue.placed(&pod.uid, now);
+            self.group_with(&pod, node);
         } else if decision.is_deferred() {
             self.queue.defer(&pod.uid, now);
         } else {
@@ -201,7 +207,22 @@ impl Engine {
     }
 
     pub fn occasion(&self, pod: &Pod, now: Timestamp) -> Occasion {
-        Occasion { now, waiting: self.queue.waiting_like(pod) }
+        let group = self.queue.groups.node_for(&pod.uid).and_then(|name| self.cluster.find(name));
+        Occasion { now, waiting: self.queue.waiting_like(pod), group }
+    }
+
+    /// Has the backlog fill the rest of the pod's node, if its policy packs.
+    fn group_with(&mut self, pod: &Pod, node: &Text) {
+        let policy = self.policies.of(pod).1;
+        let packs = || {
+            let goals = goals(&self.cluster, pod, policy);
+            goals.iter().any(|goal| goal.objective.packs() && goal.has_say())
+        };
+        let rule = match policy.ranking {
+            Ranking::Baseline(Baseline::BigAndSmall) => Some(Grouping::BigAndSmall),
+            _ => packs().then_some(Grouping::BestFit),
+        };
+        self.queue.group_with(&pod.uid, node, rule, &self.cluster);
     }
 
     fn name_of(&self, node: NodeId) -> Text {

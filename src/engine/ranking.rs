@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 use super::cluster::{BLOCK, Cluster, NodeId, NodeSet};
 use super::memo::Memo;
 use super::objectives::{Premises, Scorer};
-use super::{Choice, Occasion, goals, pick};
+use super::pick::Limits;
+use super::{Choice, Favour, Occasion, goals, pick};
 use crate::model::{FrontMethod, Goal, Pod, Policy};
 use crate::pareto::{FrontFinder, Method, Points};
 
@@ -45,9 +46,30 @@ impl Ranker {
         policy: &Policy,
         occasion: Occasion,
         nodes: &NodeSet,
+        favoured: Option<(Favour, NodeSet)>,
     ) -> Option<Choice> {
         let (goals, method) = (goals(cluster, pod, policy), method(policy.front));
         let scorer = occasion.scorer(cluster, pod, policy);
+        let (best, limits) = self.rank(cluster, pod, (goals, method), &scorer, nodes)?;
+        let Some((favour, nodes)) = favoured.filter(|(_, nodes)| !nodes[best.node]) else {
+            return Some(best);
+        };
+        let blocks = nodes.minimum()? / BLOCK..nodes.maximum()? / BLOCK + 1;
+        scorer.score(self.level, &nodes, blocks, &mut self.points);
+        self.finder.retain_front(&mut self.points, method);
+        let (other, _) = self.pick(cluster, goals, best.front_size)?;
+        let is_as_good = pick::gives_up_only_fit(goals, &limits, &best.values, &other.values);
+        Some(if is_as_good { Choice { favour: Some(favour), ..other } } else { best })
+    }
+
+    fn rank(
+        &mut self,
+        cluster: &Cluster,
+        pod: &Pod,
+        (goals, method): (&[Goal], Method),
+        scorer: &Scorer,
+        nodes: &NodeSet,
+    ) -> Option<(Choice, Limits)> {
         let reuses = nodes.count_ones(..) >= MANY_NODES
             && self.memo.recall(&pod.footprint, scorer.premises());
         let Self { level, finder, points, memo, .. } = self;
@@ -88,16 +110,20 @@ impl Ranker {
         (values, self.points.ids().map(|id| id as NodeId).collect())
     }
 
-    fn pick(&mut self, cluster: &Cluster, goals: &[Goal], front_size: usize) -> Option<Choice> {
+    fn pick(
+        &mut self,
+        cluster: &Cluster,
+        goals: &[Goal],
+        front_size: usize,
+    ) -> Option<(Choice, Limits)> {
         let front = &self.points;
         let mut tied = cluster.no_nodes();
-        for index in pick::best(self.level, front, goals, &mut self.distances) {
-            tied.insert(front.id(index) as NodeId);
-        }
+        let (best, limits) = pick::best(self.level, front, goals, &mut self.distances);
+        best.for_each(|index| tied.insert(front.id(index) as NodeId));
         let node = cluster.first_by_name(&tied)?;
         let index = front.ids().position(|id| id as NodeId == node)?;
         let values = goals.iter().map(|goal| goal.objective).zip(front.values(index)).collect();
-        Some(Choice { node, values, front_size })
+        Some((Choice { node, values, front_size, favour: None }, limits))
     }
 }
 

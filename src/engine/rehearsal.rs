@@ -38,6 +38,8 @@ impl Engine {
         let decision = self.decide(&pod, now);
         let node = self.name_of(decision.choice?.node);
         self.queue.made_room(&pod.uid, now);
+        self.queue.take_out_of_turn(&pod.uid);
+        self.group_with(&pod, &node);
         self.queue.remove(&pod.uid, now);
         self.occupy(Pod { node: Some(node.clone()), started: Some(now), ..pod }, now);
         Some(node)
@@ -96,7 +98,8 @@ impl Engine {
         now: Timestamp,
         Attempt { pod, decision, .. }: &Attempt,
     ) -> Option<Review> {
-        let values = &decision.choice.as_ref().filter(|choice| !choice.values.is_empty())?.values;
+        let choice = decision.choice.as_ref().filter(|choice| choice.favour.is_none());
+        let values = &choice.filter(|choice| !choice.values.is_empty())?.values;
         let placed = self.cluster.remove_pod(&pod.uid)?;
         let (points, front) = self.survey(pod, decision, now);
         self.cluster.add_pod(placed);

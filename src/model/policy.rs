@@ -47,6 +47,8 @@ pub enum Baseline {
     MostAllocated,
     PrepaidFirst,
     FirstFit,
+    /// Groups a backlog as the job-grouping paper does.
+    BigAndSmall,
 }
 
 impl Default for Ranking {
@@ -86,6 +88,12 @@ pub enum Objective {
     MemoryLoad,
     Stranding,
     Headroom,
+}
+
+impl Objective {
+    pub fn packs(self) -> bool {
+        matches!(self, Self::CpuLeft | Self::MemoryLeft)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -44,7 +44,7 @@ impl Contender {
         } else {
             ensure!(
                 Path::new(name).exists(),
-                "--compare: {name:?} is not least-allocated, most-allocated, prepaid-first or first-fit, a preset \
+                "--compare: {name:?} is not least-allocated, most-allocated, prepaid-first, first-fit or big-and-small, a preset \
                  (cost, carbon, balanced or headroom), or a policy file"
             );
             contender.name = name.into();

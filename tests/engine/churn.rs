@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use fearless_simd::Level;
-use lsmos::engine::{Attempt, Change, Decider, Decision, Engine};
+use lsmos::engine::{Attempt, Change, Decider, Decision, Engine, Occasion};
 use lsmos::model::{
     Billing, DEFAULT_POLICY, Effect, FrontMethod, HostPort, LabelSelector, NodeTerm, Owner,
     OwnerKind, PodTerm, Policy, Preset, PriceRule, Protocol, Ranking, Requirement, Spread, Taint,
@@ -235,12 +235,11 @@ fn check_attempt(
 
     let policy = Policy { front, ..engine.policies().default_policy().clone() };
     let fresh = rebuilt(world, &policy, now);
-    let decision = Decider::new(level).decide(
-        fresh.cluster(),
-        &attempt.pod,
-        &policy,
-        engine.occasion(&attempt.pod, now),
-    );
+    let is_grouped = attempt.decision.choice.as_ref().is_some_and(|it| it.favour.is_some());
+    let group =
+        attempt.node.as_ref().filter(|_| is_grouped).and_then(|it| fresh.cluster().find(it));
+    let occasion = Occasion { group, ..engine.occasion(&attempt.pod, now) };
+    let decision = Decider::new(level).decide(fresh.cluster(), &attempt.pod, &policy, occasion);
     // Victims that were chosen earlier are history, and do change what preemption says.
     let ranking = |decision: &Decision| decision.choice.is_some().then(|| decision.to_string());
     assert_eq!(ranking(&decision), ranking(&attempt.decision), "{front:?} at {level:?}");

@@ -7,7 +7,8 @@ use fastrand::Rng;
 
 use super::*;
 
-const POLICIES: [&str; 5] = ["lsmos", "least-allocated", "most-allocated", "first-fit", "balanced"];
+const POLICIES: [&str; 6] =
+    ["lsmos", "least-allocated", "most-allocated", "first-fit", "big-and-small", "balanced"];
 const IDLE: f64 = 600.0;
 const JOBS: usize = 400;
 

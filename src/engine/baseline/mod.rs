@@ -1,4 +1,5 @@
-//! What a replay compares lsmos with: kube-scheduler 1.34's scores, and first fit.
+//! What a replay compares lsmos with: kube-scheduler 1.34's scores, first fit, and the
+//! job-grouping paper's rule.
 //!
 //! They share lsmos's queue, filters and preemption. Upstream scores a sample of a large cluster
 //! and breaks ties at random; these score every node and take the first by name, which packs better.
@@ -8,7 +9,7 @@ mod wishes;
 
 use fearless_simd::Level;
 
-use super::cluster::{Cluster, Column, NodeSet};
+use super::cluster::{BLOCK, Cluster, Column, NodeSet};
 use super::memo::Memo;
 use super::scores::Scores;
 use crate::model::{Baseline, Pod};
@@ -34,6 +35,7 @@ impl Rival {
     ) {
         let packs = match baseline {
             Baseline::FirstFit => return,
+            Baseline::BigAndSmall => return keep_largest(cluster, nodes),
             Baseline::LeastAllocated => false,
             Baseline::MostAllocated | Baseline::PrepaidFirst => true,
         };
@@ -56,4 +58,11 @@ impl Rival {
             nodes.difference_with(&worse);
         }
     }
+}
+
+/// The paper takes the nodes in order of their power.
+fn keep_largest(cluster: &Cluster, nodes: &mut NodeSet) {
+    let size = |node: usize| cluster.blocks()[node / BLOCK].cpu.stock.size.lanes[node % BLOCK];
+    let (largest, all) = (nodes.ones().map(size).max(), nodes.clone());
+    all.ones().filter(|&node| Some(size(node)) < largest).for_each(|node| nodes.remove(node));
 }

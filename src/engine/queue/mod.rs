@@ -4,9 +4,12 @@
 //! its backoff. Either way, its place among pods of its priority is the end of that backoff. A job
 //! that is held waits for its next look, or for room that is paid for anyway.
 
+mod filling;
+mod groups;
 mod parking;
 mod riders;
 mod scouts;
+mod shelf;
 mod sizes;
 mod wake;
 
@@ -14,16 +17,20 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fearless_simd::Level;
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
+pub use groups::Grouping;
 pub use wake::{Cause, Causes, Wakes};
 
 use super::cluster::{Cluster, Tally};
 use super::waiting::Plan;
 use crate::model::{Pod, Text, Uid};
+use groups::Groups;
 use parking::{Parking, Prospect};
 use riders::{Riders, Seat};
+use shelf::Tag;
 
 const FIRST_BACKOFF: SignedDuration = SignedDuration::from_secs(1);
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_secs(10);
@@ -57,12 +64,15 @@ struct Entry {
     /// It was woken ahead of the pods like it, and the next of them follows if it finds a node.
     scouting: bool,
     owns_nomination: bool,
+    /// Once it may be taken out of turn, to fill a node.
+    tag: Option<Box<Tag>>,
 }
 
 impl Entry {
     fn new(pod: Arc<Pod>, state: State, now: Timestamp) -> Self {
-        let (failures, scouting, owns_nomination) = Default::default();
-        Self { pod, arrived: now, state, failures, backoff_ends: now, scouting, owns_nomination }
+        let (failures, scouting, owns_nomination, tag) = Default::default();
+        let (arrived, backoff_ends) = (now, now);
+        Self { pod, arrived, state, failures, backoff_ends, scouting, owns_nomination, tag }
     }
 }
 
@@ -84,6 +94,7 @@ pub struct Queue {
     alarms: BTreeMap<Turn, Uid>,
     parking: Parking,
     riders: Riders,
+    pub groups: Groups,
     /// The node whose room called the pod that was last taken. It calls again if that pod is placed.
     calling: Option<Text>,
     /// The cohorts of the ready jobs.
@@ -129,6 +140,7 @@ impl Queue {
     /// Adds a pod, or takes in a change to one. A change is a reason to try it again.
     pub fn put(&mut self, pod: Arc<Pod>, now: Timestamp) {
         let uid = pod.uid.clone();
+        self.shelve_later(&uid);
         if !self.entries.contains_key(&uid) {
             let state = self.first_state(&pod, now);
             return self.file(Entry::new(pod, state, now));
@@ -138,7 +150,7 @@ impl Queue {
         if matches!(entry.state, State::Gated | State::Parked(_) | State::Held(..)) {
             entry.state = self.first_state(&pod, now);
         }
-        self.file(Entry { pod, ..entry });
+        self.file(Entry { pod, tag: None, ..entry });
     }
 
     /// Adds a pod that was decided without a turn in the queue. It must not be here already.
@@ -152,13 +164,16 @@ impl Queue {
     }
 
     /// The next pod to try. The caller must then say that it was placed, or defer or park it.
-    pub fn take(&mut self, cluster: &Cluster, now: Timestamp) -> Option<Arc<Pod>> {
+    pub fn take(&mut self, level: Level, cluster: &Cluster, now: Timestamp) -> Option<Arc<Pod>> {
         while let Some((&(time, _), uid)) = self.alarms.first_key_value()
             && time <= now
         {
             self.make_ready(&uid.clone(), now);
         }
         self.calling = None;
+        if let Some(uid) = self.next_for_group(level, cluster, now) {
+            return self.take_out_of_turn(&uid);
+        }
         loop {
             let mut scout = self.next_scout(cluster, now);
             let next = scout.as_ref().or_else(|| Some(self.ready.first_key_value()?.1)).cloned();
@@ -178,6 +193,19 @@ impl Queue {
                 None => return Some(pod),
             }
         }
+    }
+
+    pub fn take_out_of_turn(&mut self, uid: &str) -> Option<Arc<Pod>> {
+        let entry = self.unfile(uid)?;
+        let pod = entry.pod.clone();
+        self.file(Entry { state: State::Taken, ..entry });
+        Some(pod)
+    }
+
+    /// Of the pods that are ready, or that a change may have helped.
+    fn top_priority(&self) -> Option<i32> {
+        let firsts = self.ready.keys().next().into_iter().chain(self.prospects.keys().next());
+        firsts.map(|(Reverse(priority), _)| *priority).chain(self.parking.sweep_priority()).max()
     }
 
     /// A held job keeps its place among the pods that wait for room. But it does not break into a
@@ -286,7 +314,7 @@ impl Queue {
         if entry.state != State::Taken {
             entry.state = self.first_state(&entry.pod, now);
         }
-        self.file(Entry { owns_nomination: true, ..entry });
+        self.file(Entry { owns_nomination: true, tag: None, ..entry });
     }
 
     /// Once we have set a pod's nomination, the watch can only show an older one.
@@ -345,6 +373,7 @@ impl Queue {
         if let Some(count) = self.count_of(entry.state) {
             *count += 1;
         }
+        self.groups.file(&entry);
         self.scouts += usize::from(entry.scouting);
         self.entries.insert(uid, entry);
     }
@@ -370,6 +399,7 @@ impl Queue {
         if let Some(count) = self.count_of(entry.state) {
             *count -= 1;
         }
+        self.groups.unfile(&entry);
         self.scouts -= usize::from(entry.scouting);
         Some(entry)
     }
