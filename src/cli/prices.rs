@@ -8,7 +8,7 @@ use clap::Args;
 use super::{ClusterAccess, block_on, print};
 use crate::catalog::{Catalog, Machine};
 use crate::files::Input;
-use crate::k8s::api::{Access, Api};
+use crate::k8s::api::{Access, Api, if_installed};
 use crate::k8s::files::read_manifests;
 use crate::k8s::{Snapshot, convert};
 use crate::model::{DEFAULT_POLICY, Node, Text};
@@ -54,10 +54,7 @@ impl Prices {
 /// Unlike `explain`, it must read the policy, since what it prints will take that one's place.
 async fn fetch(access: &Access) -> Result<Snapshot> {
     let api = Api::connect(access).await?;
-    let policies = match api.list().await {
-        Err(failure) if failure.code == Some(404) => Vec::new(),
-        listed => listed?,
-    };
+    let policies = if_installed(api.list().await)?;
     Ok(Snapshot { nodes: api.list().await?, policies, ..Snapshot::default() })
 }
 

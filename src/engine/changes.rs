@@ -7,7 +7,9 @@ use jiff::{SignedDuration, Timestamp};
 use super::Engine;
 use super::forecast::p99;
 use super::queue::{Cause, Wakes};
-use crate::model::{Due, History, Kind, News, Node, PastRun, Pod, Policy, Text, Timing, Uid};
+use crate::model::{
+    Due, History, Kind, News, Node, NodeClaim, PastRun, Pod, Policy, Text, Timing, Uid,
+};
 
 /// A node that we first see this soon after its creation has just joined.
 const JUST_JOINED: SignedDuration = SignedDuration::from_secs(5);
@@ -150,9 +152,18 @@ impl Engine {
 
     fn put_fact(&mut self, news: News) {
         let (kind, key) = (news.kind, news.key.clone());
+        let claimed = |engine: &Self| {
+            let claim = engine.cluster.facts.get::<NodeClaim>(&key);
+            claim.filter(|_| kind == Kind::NodeClaim).map(|claim| claim.node.clone())
+        };
+        let claimed_before = claimed(self);
         if self.cluster.facts.put(news) {
             match kind {
-                Kind::Budget => {}
+                Kind::NodeClaim => {
+                    let nodes = [claimed_before, claimed(self)].into_iter().flatten();
+                    nodes.for_each(|node| self.cluster.review_end(&node))
+                }
+                Kind::Budget | Kind::PodGroup => {}
                 Kind::Namespace => self.wakes.add(Cause::NamespaceLabels),
                 Kind::Claim => self.wakes.add_claim(&key),
                 _ => self.wakes.add(Cause::Storage),

@@ -96,6 +96,8 @@ pub struct Choice {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Favour {
     Group,
+    /// It ends soon, so only short pods can use it.
+    LastWeek,
 }
 
 impl Choice {
@@ -204,11 +206,7 @@ impl Decider {
         } else if !nodes.is_clear() {
             decision.guarded =
                 guards::apply(self.level, cluster, pod, policy, occasion.now, &mut nodes);
-            let favoured = occasion.group.filter(|&node| nodes[node]).map(|node| {
-                let mut only = cluster.no_nodes();
-                only.insert(node);
-                (Favour::Group, only)
-            });
+            let favoured = favoured(cluster, pod, occasion, &nodes);
             decision.choice = self.ranker.choose(cluster, pod, policy, occasion, &nodes, favoured);
         }
     }
@@ -224,6 +222,21 @@ impl Decider {
         let scorer = occasion.scorer(cluster, pod, policy);
         self.ranker.survey(&scorer, cluster, &decision.feasibility.feasible, &decision.ranked())
     }
+}
+
+/// Those of `nodes` that the pod should take if they are as good as the pick.
+fn favoured(
+    cluster: &Cluster,
+    pod: &Pod,
+    occasion: Occasion,
+    nodes: &NodeSet,
+) -> Option<(Favour, NodeSet)> {
+    let (favour, mut favoured) = match occasion.group {
+        Some(node) => (Favour::Group, cluster.only(node)),
+        None => (Favour::LastWeek, guards::last_chances(cluster, pod, occasion.now)?),
+    };
+    favoured.intersect_with(nodes);
+    (!favoured.is_clear()).then_some((favour, favoured))
 }
 
 /// The objectives that this pod is ranked on.
@@ -269,6 +282,9 @@ impl fmt::Display for Decision {
         }
         match choice.favour {
             None => write!(f, "; best of {} on the front:", choice.front_size)?,
+            Some(Favour::LastWeek) => {
+                f.write_str("; this one ends soon, and has time for the pod:")?
+            }
             Some(Favour::Group) => {
                 f.write_str("; grouped with other waiting pods to fill this one:")?
             }

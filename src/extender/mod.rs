@@ -20,9 +20,8 @@ use tracing::info;
 
 use crate::k8s::api::Api;
 use crate::live::admin::Admin;
-use crate::live::metrics::ViewMetrics;
 use crate::live::server::{Server, Tls, TlsFiles};
-use crate::live::{self, Memory, PolicySources, Stop, View, Watches};
+use crate::live::{self, Memory, Notice, PolicySources, Stop, View, Watches};
 use notices::Notices;
 use picks::Picks;
 use routes::Routes;
@@ -48,12 +47,7 @@ pub async fn run(Options { live, listen, metrics_listen, tls }: Options) -> Resu
     let (sources, tls) = (PolicySources::open(policy_file)?, tls.map(Tls::open).transpose()?);
     let api = Api::connect(&access).await?;
     let mut registry = Registry::default();
-    let view = View::new(
-        &name,
-        sources,
-        Memory::new(&api, None, &name),
-        ViewMetrics::new(&mut registry, &name),
-    );
+    let view = View::new(&name, sources, Memory::new(&api, None, &name), &mut registry);
     let routes = Routes::new(&mut registry);
     let admin = Admin::new(registry, &view.metrics);
 
@@ -90,6 +84,9 @@ pub async fn run(Options { live, listen, metrics_listen, tls }: Options) -> Resu
             None => {
                 view.each_second();
                 view.save_in_time();
+                view.take_alerts()
+                    .into_iter()
+                    .for_each(|it| extender.notices.send(Notice::Event(it)));
                 picks.sweep(&mut view.engine, Instant::now());
             }
         }

@@ -7,14 +7,15 @@ use kube::Resource;
 use serde_json::Value;
 
 use super::api::{Api, Update};
-use super::convert::{peers, storage as convert};
-use super::wire::{self, Meta, Object, Outline};
+use super::convert::{gang, node, peers, storage as convert};
+use super::wire::{self, Meta, Object, Outline, custom};
 use crate::model::{self, Kind, News, Stated};
 
 /// How to read one kind.
 pub struct Source {
     pub kind: Kind,
-    /// Its name in a manifest, and whether it has a namespace.
+    /// Its group and name in a manifest, and whether it has a namespace.
+    pub api_group: fn() -> String,
     pub api_kind: fn() -> String,
     pub is_namespaced: bool,
     pub schema: fn() -> Value,
@@ -29,13 +30,23 @@ fn news<T: Object, F: Stated>(object: T, convert: fn(T) -> Option<F>) -> News {
     News { kind: F::KIND, key, version, fact }
 }
 
+macro_rules! schema {
+    ($full:ty) => {
+        wire::schema_of::<$full>
+    };
+    ($full:ty, $own:expr) => {
+        $own
+    };
+}
+
 macro_rules! sources {
-    ($($wire:ty, $full:ty, $namespaced:literal => $model:ty, $convert:path;)*) => {
+    ($($wire:ty, $full:ty, $namespaced:literal => $model:ty, $convert:path $(, $schema:expr)?;)*) => {
         pub const SOURCES: [Source; Kind::COUNT] = [$(Source {
             kind: <$model>::KIND,
+            api_group: || <$full>::group(&()).into(),
             api_kind: || <$full>::kind(&()).into(),
             is_namespaced: $namespaced,
-            schema: wire::schema_of::<$full>,
+            schema: schema!($full $(, $schema)?),
             decode: |object| Ok(news(wire::decode("", object)?, $convert)),
             watch: |api| api.watch().map(|update| update.map(|it| news(it, $convert))).boxed(),
         }),*];
@@ -67,4 +78,6 @@ sources! {
     wire::storage::CsiDriver, storage::CSIDriver, false => model::CsiDriver, convert::csi_driver;
     wire::storage::Capacity, storage::CSIStorageCapacity, true => model::Capacity, convert::capacity;
     wire::storage::Attachment, storage::VolumeAttachment, false => model::Attachment, convert::attachment;
+    custom::PodGroup, custom::PodGroups, true => model::PodGroup, gang::pod_group, custom::PodGroup::schema;
+    custom::NodeClaim, custom::NodeClaims, false => model::NodeClaim, node::claim, Value::default;
 }

@@ -4,12 +4,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use foldhash::HashSet;
+use tracing::warn;
 
 use crate::k8s::api::Failure;
 use crate::model::Text;
 
 #[derive(Default)]
 pub struct Listing {
+    /// Once it has been answered in any way, nothing waits for it.
+    pub is_optional: bool,
+    was_forbidden: bool,
     is_current: bool,
     first_listed: Option<Instant>,
     /// The keys that we knew when the list under way began, and that it has not shown yet.
@@ -22,7 +26,7 @@ impl Listing {
     }
 
     pub fn begin<'a>(&mut self, known: impl Iterator<Item = &'a str>) {
-        self.is_current = false;
+        self.is_current &= self.is_optional;
         self.unseen = known.map(Text::from).collect();
     }
 
@@ -35,6 +39,19 @@ impl Listing {
         self.is_current = true;
         self.first_listed.get_or_insert_with(Instant::now);
         std::mem::take(&mut self.unseen)
+    }
+
+    /// An optional kind could not be read.
+    pub fn go_without(&mut self, failure: &Failure) {
+        self.is_current = true;
+        match failure.code {
+            Some(403) if !std::mem::replace(&mut self.was_forbidden, true) => {
+                warn!("{failure}; carrying on without")
+            }
+            // The watches of nodes and pods report the first two, and the others are routine.
+            None | Some(401 | 403 | 404 | 410) => {}
+            Some(_) => failure.log(),
+        }
     }
 
     /// At the start, a wrong address or a missing permission ends the program, where it will be

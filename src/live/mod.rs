@@ -1,6 +1,7 @@
 //! What the scheduler and the extender share: a view of the cluster, a server, and a way to stop.
 
 pub mod admin;
+mod alerts;
 mod listing;
 mod memory;
 pub mod metrics;

@@ -27,7 +27,6 @@ pub struct PolicySources {
     listing: Listing,
     /// We have read the cluster's policies, or learned that we cannot.
     settled: bool,
-    was_forbidden: bool,
     /// The engine has had the default policy, if there is one, with its series.
     has_begun: bool,
     /// The names whose policy the engine has yet to hear of.
@@ -125,15 +124,10 @@ impl PolicySources {
 
     /// lsmos works without the CRD, and without the right to read it.
     pub fn fail(&mut self, failure: &Failure) {
-        match failure.code {
-            Some(404) => self.end_list(),
-            Some(403) if !self.was_forbidden => {
-                warn!("{failure}; carrying on without");
-                (self.settled, self.was_forbidden) = (true, true);
-            }
-            // The watches of nodes and pods report the first two, and the others are routine.
-            None | Some(401 | 403 | 410) => {}
-            Some(_) => failure.log(),
+        self.listing.go_without(failure);
+        self.settled |= failure.code == Some(403);
+        if failure.code == Some(404) {
+            self.end_list();
         }
     }
 

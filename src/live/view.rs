@@ -4,8 +4,10 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use futures_util::future::{FutureExt, OptionFuture};
 use jiff::Timestamp;
+use prometheus_client::registry::Registry;
 use tracing::{info, warn};
 
+use super::alerts::Alerts;
 use super::listing::Listing;
 use super::metrics::ViewMetrics;
 use super::{Memory, PolicySources, Sighting, Verdict};
@@ -20,6 +22,7 @@ pub struct View {
     pub engine: Engine,
     pub scheduler: Text,
     pub metrics: ViewMetrics,
+    alerts: Alerts,
     nodes: Listing,
     pods: Listing,
     facts: [Listing; Kind::COUNT],
@@ -44,12 +47,13 @@ impl View {
         scheduler: &str,
         policies: PolicySources,
         memory: Memory,
-        metrics: ViewMetrics,
+        registry: &mut Registry,
     ) -> Self {
         Self {
             engine: Engine::new(scheduler),
             scheduler: scheduler.into(),
-            metrics,
+            metrics: ViewMetrics::new(registry, scheduler),
+            alerts: Alerts::new(registry),
             nodes: Listing::default(),
             pods: Listing::default(),
             facts: Default::default(),
@@ -100,6 +104,11 @@ impl View {
         self.policies.reload_file();
         self.apply_policies();
         self.metrics.set_estimates(&self.engine, now);
+    }
+
+    /// With a stale view, a job that has ended might seem to run over.
+    pub fn take_alerts(&mut self) -> Vec<Event> {
+        if self.is_synced() { self.alerts.take_due(Timestamp::now()) } else { Vec::new() }
     }
 
     pub fn apply(&mut self, change: Change) {
@@ -176,6 +185,7 @@ impl View {
         let (name, subject) = (node.metadata.name.clone(), Subject::node(&node.metadata));
         let Converted { value: node, warnings } = convert::node(node);
         self.nodes.saw(&name);
+        self.alerts.watch_node(&node, &subject);
         self.apply(Change::Node(node));
         if warnings.is_empty() {
             self.node_warnings.remove(&name);
@@ -188,15 +198,23 @@ impl View {
 
     fn remove_node(&mut self, name: Text) {
         self.node_warnings.remove(&name);
+        self.alerts.forget_node(&name);
         self.apply(Change::NodeGone(name));
     }
 
     fn on_fact(&mut self, kind: Kind, update: Update<News>) -> Result<()> {
         let listing = &mut self.facts[kind as usize];
+        listing.is_optional = kind.is_custom();
         match update {
             Update::Listing => listing.begin(self.engine.cluster().fact_keys(kind)),
             Update::Listed => {
                 listing.end().iter().for_each(|key| self.apply(Change::Fact(News::gone(kind, key))))
+            }
+            Update::Failed(failure) if kind.is_custom() => {
+                listing.go_without(&failure);
+                if failure.code == Some(404) {
+                    self.on_fact(kind, Update::Listed)?;
+                }
             }
             Update::Failed(failure) => listing.fail(failure)?,
             Update::Gone(news) => self.apply(Change::Fact(News { fact: None, ..news })),
@@ -234,20 +252,24 @@ impl View {
     }
 
     fn on_pod(&mut self, update: Update<wire::Pod>) -> Result<()> {
-        let gone = |uid: &Text| Change::PodGone(uid.as_str().into());
         match update {
             Update::Listing => self.pods.begin(self.engine.pod_uids().map(|uid| &**uid)),
-            Update::Listed => self.pods.end().iter().for_each(|uid| self.apply(gone(uid))),
+            Update::Listed => self.pods.end().iter().for_each(|uid| self.remove_pod(uid)),
             Update::Failed(failure) => self.pods.fail(failure)?,
             Update::Gone(wire::Pod { metadata: wire::Meta { uid, .. }, .. }) => {
                 let is_job =
                     self.engine.cluster().placed(&uid).is_some_and(|it| it.timing.is_some());
-                self.apply(gone(&uid));
+                self.remove_pod(&uid);
                 self.departed[0].extend(is_job.then_some(uid));
             }
             Update::Put(pod) => drop(self.put_pod(pod, None)),
         }
         Ok(())
+    }
+
+    fn remove_pod(&mut self, uid: &str) {
+        self.alerts.forget_pod(uid);
+        self.apply(Change::PodGone(uid.into()));
     }
 
     /// Returns what is wrong with the pod's annotations. `uid` is a copy for the engine to share.
@@ -256,6 +278,9 @@ impl View {
         if let Some(why) = pod.unreadable.as_ref().filter(|_| pod.is_bound()) {
             let (key, node) = (pod.metadata.key(), &pod.spec.node_name);
             warn!("cannot read pod {key}, so {node} counts as full: {why}");
+        }
+        if pod.spec.scheduler_name == self.scheduler {
+            self.alerts.watch_pod(&pod, self.engine.cluster().history());
         }
         let Converted { value: pod, warnings } = convert::pod(pod);
         self.apply(Change::Pod(Pod { uid: uid.unwrap_or(pod.uid), ..pod }));

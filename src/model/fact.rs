@@ -2,7 +2,8 @@
 //! which is its name or `namespace/name`.
 
 use super::{
-    Attachment, Budget, Capacity, Claim, CsiDriver, CsiNode, Labels, StorageClass, Text, Volume,
+    Attachment, Budget, Capacity, Claim, CsiDriver, CsiNode, Labels, NodeClaim, PodGroup,
+    StorageClass, Text, Volume,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,7 +43,26 @@ macro_rules! facts {
         })*
     };
 }
-facts!(Namespace, Budget, Claim, Volume, StorageClass, CsiNode, CsiDriver, Capacity, Attachment);
+facts!(
+    Namespace,
+    Budget,
+    Claim,
+    Volume,
+    StorageClass,
+    CsiNode,
+    CsiDriver,
+    Capacity,
+    Attachment,
+    PodGroup,
+    NodeClaim
+);
+
+impl Kind {
+    /// A cluster may not have these, and we work without them.
+    pub fn is_custom(self) -> bool {
+        matches!(self, Self::PodGroup | Self::NodeClaim)
+    }
+}
 
 /// The latest on one object.
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! A node, as far as scheduling cares. Heartbeats and conditions are not part of it.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Labels, PriceTerms, Resources, Taint, Text};
 
@@ -13,11 +13,24 @@ pub struct Node {
     pub terminating: bool,
     pub created: Option<Timestamp>,
     pub allocatable: Resources,
-    /// From the node's own annotations.
+    /// From the node's own annotations, like the next.
+    pub available_until: Option<Timestamp>,
     pub price: PriceTerms,
 }
 
+/// What Karpenter means to do with one of its nodes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeClaim {
+    pub node: Text,
+    pub expires: Option<Timestamp>,
+    /// It will be replaced as soon as the disruption budgets allow.
+    pub is_drifted: bool,
+}
+
 impl Node {
+    /// A node that ends within this time is ending soon.
+    pub const LAST_WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
+
     /// Whether it is being deleted, or an autoscaler has marked it for removal.
     pub fn is_leaving(&self) -> bool {
         const MARKS: [&str; 4] = [

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    HostPort, LabelSelector, Labels, Mount, Node, NodeTerm, PodTerm, Resources, Spread, Taint,
-    Text, Timing, Toleration,
+    Gang, HostPort, LabelSelector, Labels, Mount, Node, NodeTerm, PodTerm, Resources, Spread,
+    Taint, Text, Timing, Toleration,
 };
 
 /// Names are reused, so pods are known by this.
@@ -42,6 +42,11 @@ impl Pod {
     /// A DaemonSet's pod goes with its node, and a terminating one is going.
     pub fn keeps_node_alive(&self) -> bool {
         !self.terminating && !self.footprint.is_owned_by(OwnerKind::Node)
+    }
+
+    /// Its gang's key.
+    pub fn gang(&self) -> Option<&Text> {
+        self.footprint.gang.as_ref().map(|gang| &gang.key)
     }
 
     pub fn has_deadline(&self) -> bool {
@@ -94,6 +99,7 @@ pub struct Footprint {
     pub lifetime: Lifetime,
     pub owner: Option<Owner>,
     pub do_not_evict: bool,
+    pub gang: Option<Box<Gang>>,
 }
 
 impl Footprint {

@@ -130,6 +130,8 @@ pub struct Block {
     pub vacancy: Column<f32>,
     /// When the node was created, in Unix seconds like the times below.
     pub created: Column<u32>,
+    /// When it will be taken away.
+    pub(super) ends_at: Column<u32>,
     /// The node stays alive until one of these equally likely times, and for at least this many
     /// hours from now.
     pub busy_until: [Column<u32>; QUANTILES],

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::tally::Tally;
 use crate::engine::filters::VolumePlan;
-use crate::model::{Attachment, Fact, Kind, Labels, Namespace, News, Stated, Text, Uid};
+use crate::model::{Attachment, Fact, Kind, Labels, Namespace, News, NodeClaim, Stated, Text, Uid};
 
 #[derive(Default)]
 pub struct Facts {
@@ -15,6 +15,8 @@ pub struct Facts {
     /// Counts the changes to budgets.
     pub budget_changes: u64,
     attached: HashMap<Text, Tally<Attachment>>,
+    /// The key of each node's NodeClaim.
+    claimed_nodes: HashMap<Text, Text>,
     plans: HashMap<Uid, VolumePlan>,
     /// The first pod whose plan names each volume, and each claim.
     promised_volumes: HashMap<Text, Uid>,
@@ -52,12 +54,27 @@ impl Facts {
         self.attached.get(node).into_iter().flat_map(Tally::keys)
     }
 
+    pub fn node_claim(&self, node: &str) -> Option<&NodeClaim> {
+        self.get(self.claimed_nodes.get(node)?)
+    }
+
     /// Returns whether anything but the version changed.
     pub fn put(&mut self, News { kind, key, version, fact }: News) -> bool {
         let old = self.by_kind[kind as usize].remove(&key).map(|(_, old)| old);
         let changed = old != fact;
         self.budget_changes += u64::from(changed && kind == Kind::Budget);
         for (fact, present) in [(&old, false), (&fact, true)] {
+            match fact {
+                Some(Fact::NodeClaim(claim)) if present => {
+                    self.claimed_nodes.insert(claim.node.clone(), key.clone());
+                }
+                Some(Fact::NodeClaim(claim))
+                    if self.claimed_nodes.get(&claim.node) == Some(&key) =>
+                {
+                    self.claimed_nodes.remove(&claim.node);
+                }
+                _ => {}
+            }
             if let Some(Fact::Attachment(attachment)) = fact {
                 let attached = self.attached.entry(attachment.node.clone()).or_default();
                 attached.count(attachment, present);

@@ -6,6 +6,7 @@
 mod ageing;
 mod amounts;
 mod block;
+mod ends;
 mod facts;
 mod hazards;
 mod host;
@@ -89,6 +90,7 @@ pub struct Cluster {
     pub(super) accelerated: NodeSet,
     pub(super) paid: NodeSet,
     pub(super) leaving: NodeSet,
+    pub(super) ending: NodeSet,
     /// Nodes with no zone label are under the empty name.
     pub(super) zones: Index<Text>,
     pub(super) labels: LabelIndex,
@@ -210,9 +212,9 @@ impl Cluster {
         nodes.into_iter().for_each(|node| _ = self.add_node(node));
     }
 
-    fn node_sets(&mut self) -> [&mut NodeSet; 6] {
-        let Self { present, cordoned, spot, accelerated, paid, leaving, .. } = self;
-        [present, cordoned, spot, accelerated, paid, leaving]
+    fn node_sets(&mut self) -> [&mut NodeSet; 7] {
+        let Self { present, cordoned, spot, accelerated, paid, leaving, ending, .. } = self;
+        [present, cordoned, spot, accelerated, paid, leaving, ending]
     }
 
     /// The node must not be present.
@@ -345,7 +347,7 @@ impl Cluster {
         self.spot.set(id, cloud::is_spot(&node.labels));
         self.accelerated.set(id, node.allocatable.accelerator_count() > 0);
         self.paid.set(id, present && host.rate.paid_hourly() > 0.0);
-        self.leaving.set(id, node.is_leaving());
+        self.index_end(id, node, present);
         self.zones.set(&cloud::zone(&node.labels).unwrap_or_default().into(), id, present);
         node.labels.iter().for_each(|label| self.labels.set(label, id, present));
         node.taints.iter().for_each(|taint| self.taints.set(taint, id, present));

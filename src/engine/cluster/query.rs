@@ -8,6 +8,12 @@ impl Cluster {
         NodeSet::with_capacity(self.present.len())
     }
 
+    pub fn only(&self, node: NodeId) -> NodeSet {
+        let mut nodes = self.no_nodes();
+        nodes.insert(node);
+        nodes
+    }
+
     /// Removes from `nodes` those that the selector does not match.
     pub fn narrow(&self, nodes: &mut NodeSet, selector: &LabelSelector) {
         selector.0.iter().for_each(|requirement| self.labels.narrow(nodes, requirement));

@@ -1,10 +1,12 @@
-//! Keeps pods off nodes that are failing them, or are on their way out.
+//! Keeps pods off nodes that are failing them, are on their way out, or will end before they do.
 //!
 //! A node that fails its pods frees their room, so it would otherwise win again and again.
 
 use jiff::Timestamp;
 
 use crate::engine::cluster::{Cluster, NodeSet};
+use crate::model::time::unix_time;
+use crate::model::{Node, Pod};
 
 pub fn unhealthy(cluster: &Cluster, now: Timestamp) -> Option<NodeSet> {
     let mut failing =
@@ -14,4 +16,39 @@ pub fn unhealthy(cluster: &Cluster, now: Timestamp) -> Option<NodeSet> {
         nodes.extend(failing);
         nodes
     })
+}
+
+/// By the longer of what it declares and its longest estimate, which for a service is a week.
+fn finish(cluster: &Cluster, pod: &Pod, now: Timestamp) -> u32 {
+    let declared = pod.timing.as_ref().and_then(|timing| timing.declared).unwrap_or(0);
+    let [.., longest] = cluster.forecast(pod).seconds;
+    unix_time(now).saturating_add(longest.max(declared))
+}
+
+/// The nodes that will end before the pod would.
+pub fn short_lived(cluster: &Cluster, pod: &Pod, now: Timestamp) -> Option<NodeSet> {
+    (!cluster.ending.is_clear()).then(|| cluster.ending_in(..finish(cluster, pod, now)))
+}
+
+/// Those, unless all of `nodes` will. Then it is the ones with under half the time of the last, as
+/// keeping the last alone would send every pod to it.
+pub fn shortest_lived(
+    cluster: &Cluster,
+    pod: &Pod,
+    now: Timestamp,
+    nodes: &NodeSet,
+) -> Option<NodeSet> {
+    let short_lived = short_lived(cluster, pod, now)?;
+    if !nodes.is_subset(&short_lived) {
+        return Some(short_lived);
+    }
+    let last = nodes.ones().map(|node| cluster.last_second(node)).max()?;
+    Some(cluster.ending_in(..last.midpoint(unix_time(now).min(last))))
+}
+
+/// The nodes that are in their last week, and have time for the pod. No service wants them.
+pub fn last_chances(cluster: &Cluster, pod: &Pod, now: Timestamp) -> Option<NodeSet> {
+    let is_wanted = pod.timing.is_some() && !cluster.ending.is_clear();
+    is_wanted
+        .then(|| cluster.ending_in(finish(cluster, pod, now)..unix_time(now + Node::LAST_WEEK)))
 }

@@ -11,6 +11,8 @@ mod spread;
 use fearless_simd::Level;
 use jiff::Timestamp;
 
+pub use health::last_chances;
+
 use super::cluster::{Cluster, NodeSet};
 use super::scores::Scores;
 use crate::model::{Guard, Pod, Policy};
@@ -39,14 +41,39 @@ pub fn apply(
             Guard::Spot => spot::too_risky(cluster, pod),
             Guard::Home => home::away(cluster, pod, policy),
         };
-        let Some(mut worse) = worse else { continue };
-        worse.intersect_with(nodes);
-        if !worse.is_clear() && !nodes.is_subset(&worse) {
-            nodes.difference_with(&worse);
-            removals.push((guard, worse));
+        let mut removed = remove(worse, nodes);
+        if guard == Guard::Health
+            && let Some(more) = remove(health::shortest_lived(cluster, pod, now, nodes), nodes)
+        {
+            removed.get_or_insert_default().union_with(&more);
         }
+        removals.extend(removed.map(|removed| (guard, removed)));
     }
     removals
+}
+
+/// Takes the `worse` out of `nodes` and returns them, unless that is none or all.
+fn remove(worse: Option<NodeSet>, nodes: &mut NodeSet) -> Option<NodeSet> {
+    let mut worse = worse?;
+    worse.intersect_with(nodes);
+    (!worse.is_clear() && !nodes.is_subset(&worse)).then(|| {
+        nodes.difference_with(&worse);
+        worse
+    })
+}
+
+/// For each reason, the nodes on which the pod would be at risk or in the way. A guard would only
+/// send it there for want of any other.
+pub fn hazards(cluster: &Cluster, pod: &Pod, policy: &Policy, now: Timestamp) -> Vec<NodeSet> {
+    let sets = [
+        (Guard::Health, health::unhealthy(cluster, now)),
+        (Guard::Health, health::short_lived(cluster, pod, now)),
+        (Guard::Accelerator, needless_accelerators(cluster, pod)),
+        (Guard::Spot, spot::too_risky(cluster, pod)),
+        (Guard::Home, home::away(cluster, pod, policy)),
+    ];
+    let in_force = sets.into_iter().filter(|(guard, _)| !policy.disabled_guards.contains(guard));
+    in_force.filter_map(|(_, nodes)| nodes).collect()
 }
 
 /// A pod that uses no accelerator would take the CPU and memory that one needs.

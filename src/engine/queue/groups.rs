@@ -14,7 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::filling::{Gap, Wanted, size_of};
 use super::shelf::{Aisle, Shelf, Tag, aisle_of, length_class};
 use super::{Entry, Queue, State};
-use crate::engine::cluster::{Cluster, Host};
+use crate::engine::cluster::{Cluster, NodeId};
 use crate::model::time::unix_time;
 use crate::model::{Pod, Text, Uid};
 
@@ -158,7 +158,7 @@ impl Queue {
         let group =
             self.groups.open.take().filter(|it| Some(it.priority) >= self.top_priority())?;
         let shelf = self.groups.shelves.get(&group.aisle).filter(|it| it.shape_count() > 1)?;
-        let gap = group.gap(cluster.host(cluster.find(&group.node)?), now);
+        let gap = group.gap(cluster, cluster.find(&group.node)?, now);
         let empty = Gap { free: gap.size, ..gap };
         let find = |wanted| shelf.find(level, wanted, &gap);
         let follower = match group.rule {
@@ -187,7 +187,8 @@ fn length_of(pod: &Pod, cluster: &Cluster) -> u32 {
 }
 
 impl Group {
-    fn gap(&self, host: &Host, now: Timestamp) -> Gap {
+    fn gap(&self, cluster: &Cluster, node: NodeId, now: Timestamp) -> Gap {
+        let host = cluster.host(node);
         let (size, used) = (size_of(&host.node.allocatable), size_of(&host.usage.requested));
         let busy = host.jobs.outlook.last_ends[0].saturating_sub(unix_time(now));
         // A longer job would keep a paid node up.
@@ -195,6 +196,7 @@ impl Group {
             true => self.seconds.max(length_class(busy)),
             false => u32::MAX,
         };
+        let longest = longest.min(cluster.last_second(node).saturating_sub(unix_time(now)));
         let free = std::array::from_fn(|kind| size[kind] - used[kind]);
         Gap { size, free, seconds: self.seconds, longest }
     }

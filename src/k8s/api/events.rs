@@ -1,5 +1,8 @@
 //! Events, as `kubectl describe` shows them.
 
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -35,6 +38,10 @@ impl Subject {
         Self { kind: "Pod", namespace, name, uid }
     }
 
+    pub fn pod_with(meta: &Meta) -> Self {
+        Self { kind: "Pod", namespace: meta.namespace.clone(), ..Self::node(meta) }
+    }
+
     pub fn node(meta: &Meta) -> Self {
         let (name, uid) = (meta.name.clone(), meta.uid.as_str().into());
         Self { kind: "Node", namespace: Text::default(), name, uid }
@@ -63,12 +70,23 @@ pub struct Event {
     pub note: Box<str>,
     pub time: Timestamp,
     pub related: Option<Box<Subject>>,
+    /// It is named after what it says, so that another copy of lsmos cannot repeat it.
+    pub is_once: bool,
 }
 
 impl Event {
     pub fn new(subject: Subject, severity: Severity, reason: &'static str, note: &str) -> Self {
         let (note, time) = (note.into(), Timestamp::now());
-        Self { subject, severity, reason, action: "Scheduling", note, time, related: None }
+        Self {
+            subject,
+            severity,
+            reason,
+            action: "Scheduling",
+            note,
+            time,
+            related: None,
+            is_once: false,
+        }
     }
 
     /// A warning, which goes to the log too.
@@ -117,10 +135,14 @@ struct Named {
 impl Api {
     /// Returns whether it arrived.
     pub async fn publish(&self, reporter: &Reporter, event: &Event) -> bool {
-        let Subject { namespace, name, .. } = &event.subject;
+        let Subject { namespace, name, uid, .. } = &event.subject;
         let prefix = cut(name, LONGEST_PREFIX).trim_end_matches(['-', '.']);
         // The same event always gets the same name, so sending it again does no harm.
-        let suffix = format!("{:x}-{}", event.time.as_nanosecond(), event.reason.to_lowercase());
+        let mark = match event.is_once {
+            true => FixedState::default().hash_one((uid, &event.note)).into(),
+            false => event.time.as_nanosecond(),
+        };
+        let suffix = format!("{mark:x}-{}", event.reason.to_lowercase());
         let body = EventBody {
             api_version: "events.k8s.io/v1",
             kind: "Event",

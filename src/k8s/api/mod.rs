@@ -29,6 +29,7 @@ pub use connect::Access;
 pub use events::{Event, Reporter, Severity, Subject};
 pub use failure::Failure;
 pub use lease::{Campaign, Lease, Standing};
+pub use snapshot::if_installed;
 pub use status::{PodVersion, Unscheduled};
 pub use watch::Update;
 

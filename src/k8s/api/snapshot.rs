@@ -21,13 +21,12 @@ impl Api {
         let (nodes, pods, policies, facts) =
             tokio::join!(self.list(), self.list(), self.list(), facts);
         let mut snapshot = Snapshot { nodes: nodes?, pods: pods?, ..Snapshot::default() };
-        for listed in facts {
+        for (source, listed) in SOURCES.iter().zip(facts) {
+            let listed = if source.kind.is_custom() { if_installed(listed) } else { listed };
             // Few people may list them all, and few pods need them all.
             snapshot.facts.extend(if_allowed(listed, &mut snapshot.warnings)?);
         }
-        if !policies.as_ref().is_err_and(|failure| failure.code == Some(404)) {
-            snapshot.policies = if_allowed(policies, &mut snapshot.warnings)?;
-        }
+        snapshot.policies = if_allowed(if_installed(policies), &mut snapshot.warnings)?;
         Ok(snapshot)
     }
 
@@ -58,6 +57,11 @@ impl Api {
         snapshot.pods.extend(succeeded?);
         Ok(())
     }
+}
+
+/// A kind whose CRD is missing has no objects.
+pub fn if_installed<T>(listed: Result<Vec<T>, Failure>) -> Result<Vec<T>, Failure> {
+    listed.or_else(|failure| if failure.code == Some(404) { Ok(Vec::new()) } else { Err(failure) })
 }
 
 fn if_allowed<T>(

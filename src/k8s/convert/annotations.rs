@@ -1,9 +1,10 @@
 //! The values of our annotations, as people type them.
 
 use anyhow::{Result, anyhow, ensure};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::k8s::wire::Loose;
+use crate::model::time::parse_time;
 use crate::model::{Billing, PriceTerms, parse_duration};
 
 /// A longer job is costed as if it took this long.
@@ -40,6 +41,11 @@ pub fn duration(text: &str) -> Result<SignedDuration> {
     let duration = parse_duration(text)?;
     ensure!(!duration.is_zero(), "{text:?} is not a duration above 0");
     Ok(duration.clamp(SignedDuration::from_secs(1), LONGEST_DURATION))
+}
+
+pub fn time(text: &str) -> Result<Timestamp> {
+    parse_time(text)
+        .ok_or_else(|| anyhow!("{text:?} is not a time; write it like 2027-03-01T00:00:00Z"))
 }
 
 #[cfg(test)]

@@ -4,8 +4,9 @@
 
 mod annotations;
 mod blame;
+pub(super) mod gang;
 mod migration;
-mod node;
+pub(super) mod node;
 pub(super) mod peers;
 mod pod;
 mod requests;
@@ -17,7 +18,7 @@ pub use blame::{Blame, blame};
 pub use node::node;
 pub use pod::pod;
 pub use requests::rounded;
-pub use timing::past_run;
+pub use timing::{Commitment, commitment, past_run};
 
 use crate::model::Text;
 

@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use super::{Converted, annotations, non_empty, peers, requests, selector, storage, timing};
+use super::{Converted, annotations, gang, non_empty, peers, requests, selector, storage, timing};
 use crate::k8s::wire::{self, Meta, PodSpec};
 use crate::model::{
     Constraints, Effect, Footprint, HostPort, LabelSelector, Lifetime, Owner, OwnerKind, Pod, Text,
@@ -14,8 +14,8 @@ pub fn pod(mut pod: wire::Pod) -> Converted<Pod> {
     let mut warnings = Vec::new();
     let constraints = if pod.is_bound() { Constraints::default() } else { constraints(&mut pod) };
     let (timing, started) = (timing::timing(&pod, &mut warnings), pod.started());
-    let footprint =
-        footprint(&mut pod, timing.as_ref().map_or(Lifetime::Service, |_| Lifetime::Job));
+    let lifetime = timing.as_ref().map_or(Lifetime::Service, |_| Lifetime::Job);
+    let footprint = footprint(&mut pod, lifetime, &mut warnings);
 
     let disruption =
         pod.condition("DisruptionTarget").filter(|condition| condition.status == "True");
@@ -41,7 +41,7 @@ pub fn pod(mut pod: wire::Pod) -> Converted<Pod> {
     Converted { value, warnings }
 }
 
-fn footprint(pod: &mut wire::Pod, lifetime: Lifetime) -> Footprint {
+fn footprint(pod: &mut wire::Pod, lifetime: Lifetime, warnings: &mut Vec<String>) -> Footprint {
     let (mut requests, ranked) = (requests::effective(pod), requests::ranked(pod));
     if pod.unreadable.is_some() {
         // We cannot tell how much room it takes, so nothing more may join it.
@@ -68,6 +68,7 @@ fn footprint(pod: &mut wire::Pod, lifetime: Lifetime) -> Footprint {
         do_not_evict: annotations::is_set_to(&notes.safe_to_evict, "false")
             || annotations::is_set_to(&notes.do_not_disrupt, "true")
             || annotations::is_set_to(&notes.do_not_evict, "true"),
+        gang: gang::gang(&pod.metadata, warnings).map(Box::new),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a Pod says of its time, before it runs and after.
 
 use anyhow::{Result, anyhow, ensure};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::annotations;
 use crate::k8s::wire;
@@ -41,6 +41,29 @@ pub fn timing(pod: &wire::Pod, warnings: &mut Vec<String>) -> Option<Timing> {
     })
 }
 
+/// What a job has said that it will keep to.
+#[derive(PartialEq)]
+pub struct Commitment {
+    pub timing: Timing,
+    /// Only if an annotation gives it.
+    pub duration: Option<SignedDuration>,
+    pub deadline: Option<Timestamp>,
+}
+
+/// `None` if it has said nothing. Unlike [`timing`], this keeps the deadline once the pod is bound.
+pub fn commitment(pod: &wire::Pod) -> Option<Commitment> {
+    let (meta, notes) = (&pod.metadata, &pod.metadata.annotations);
+    let duration =
+        annotations::read("", &notes.expected_duration, annotations::duration, &mut vec![]);
+    let due = annotations::read("", &notes.deadline, deadline, &mut vec![]);
+    let deadline = due.and_then(|due| match due {
+        Due::FinishWithin(span) => meta.creation_timestamp?.checked_add(span).ok(),
+        Due::FinishBy(time) | Due::StartBy(time) => Some(time),
+    });
+    let timing = (duration.is_some() || deadline.is_some()).then(|| timing(pod, &mut vec![]))??;
+    Some(Commitment { timing, duration, deadline })
+}
+
 /// What a pod teaches that succeeded at `ended`. One that failed, or was stopped, did not show how
 /// long its work takes.
 pub fn past_run(pod: &wire::Pod, ended: Timestamp) -> Option<(Text, PastRun)> {
@@ -53,9 +76,7 @@ pub fn past_run(pod: &wire::Pod, ended: Timestamp) -> Option<(Text, PastRun)> {
 
 /// Its pods' names end in letters that cannot be told from a word.
 fn airflow_task(meta: &wire::Meta) -> Option<Text> {
-    let label =
-        |key: &str| meta.labels.0.iter().find(|(it, _)| it == key).map(|(_, value)| &value.0);
-    Some(compact_str::format_compact!("{}.{}", label("dag_id")?, label("task_id")?))
+    Some(compact_str::format_compact!("{}.{}", meta.label("dag_id")?, meta.label("task_id")?))
 }
 
 fn kind_name(text: &str) -> Result<Text> {

@@ -9,7 +9,7 @@ use super::admission::Admission;
 use super::documents::{self, Digest, Found};
 use super::{defaults, spelling};
 use crate::files::Input;
-use crate::k8s::facts::SOURCES;
+use crate::k8s::facts::{SOURCES, Source};
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::{Snapshot, wire};
 use crate::model::News;
@@ -107,6 +107,10 @@ impl Object {
         let group = group.map_or("", |(group, _)| group).to_owned();
         let by_hand = is_by_hand(&object);
         let is_built_in = matches!(group.as_str(), "" | "policy" | "storage.k8s.io");
+        let is_its_source = |source: &&Source| {
+            (is_built_in || (source.api_group)() == group)
+                && (source.api_kind)().eq_ignore_ascii_case(&kind)
+        };
         defaults::drop_nulls(&mut object);
         Ok(match (group.as_str(), kind.as_str()) {
             ("", "node") => {
@@ -124,10 +128,7 @@ impl Object {
             ("", "configmap") => wire::decode("", &object).map_or(Self::Other, Self::ConfigMap),
             (_, "priorityclass" | "runtimeclass" | "limitrange") => Self::Admission(object),
             (_, "") => Self::Kindless(object),
-            _ => match SOURCES
-                .iter()
-                .find(|source| is_built_in && (source.api_kind)().eq_ignore_ascii_case(&kind))
-            {
+            _ => match SOURCES.iter().find(is_its_source) {
                 Some(source) => {
                     Self::check(&object, by_hand, |object| spelling::check_fact(object, source))?;
                     defaults::fill_fact(&mut object, source);

@@ -3,6 +3,7 @@
 //! The full API types would spend most of a burst's CPU and memory on fields that scheduling
 //! ignores. Every field has a default, and unknown ones are skipped.
 
+pub mod custom;
 mod encoding;
 pub mod excerpt;
 mod node;
@@ -48,6 +49,10 @@ pub struct Meta {
 }
 
 impl Meta {
+    pub fn label(&self, key: &str) -> Option<&Text> {
+        self.labels.0.iter().find(|(it, _)| it == key).map(|(_, value)| &value.0)
+    }
+
     /// `namespace/name`, or just the name if there is no namespace.
     pub fn key(&self) -> Text {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
@@ -64,12 +69,20 @@ pub struct Annotations {
     pub billing: Option<Loose>,
     #[serde(rename = "lsmos.io/time-zone")]
     pub time_zone: Option<Loose>,
+    #[serde(rename = "lsmos.io/available-until")]
+    pub available_until: Option<Loose>,
     #[serde(rename = "lsmos.io/expected-duration")]
     pub expected_duration: Option<Loose>,
     #[serde(rename = "lsmos.io/job-kind")]
     pub job_kind: Option<Loose>,
     #[serde(rename = "lsmos.io/deadline")]
     pub deadline: Option<Loose>,
+    #[serde(rename = "lsmos.io/group")]
+    pub group: Option<Loose>,
+    #[serde(rename = "lsmos.io/group-size")]
+    pub group_size: Option<Loose>,
+    #[serde(rename = "lsmos.io/group-topology")]
+    pub group_topology: Option<Loose>,
     #[serde(rename = "lsmos.io/policy")]
     pub policy: Option<Loose>,
     #[serde(rename = "lsmos.io/decision")]

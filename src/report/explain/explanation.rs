@@ -116,6 +116,8 @@ pub struct NodeReport {
     pub time_zone: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub local_time: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub available_until: Option<Timestamp>,
 }
 
 #[derive(Serialize)]

@@ -9,7 +9,7 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::engine::{self, Change, Decision, Engine, Host, NodeId, NodeSet, Preemption, Rules};
+use crate::engine::{self, Change, Cluster, Decision, Engine, NodeId, NodeSet, Preemption, Rules};
 use crate::k8s::{Snapshot, convert, wire};
 use crate::model::{Feed, History, Pod, Policy, Source, Tariff, Text, cloud};
 use explanation::{Explanation, Held, Lifetime, NodeReport, Placed, Price, Victims};
@@ -40,7 +40,7 @@ pub fn explain(
     let (policy_name, policy) = engine.policies().of(&pod);
     let goals = engine::goals(cluster, &pod, policy);
     let mut nodes: BTreeMap<NodeId, NodeReport> =
-        cluster.hosts().map(|(id, host)| (id, report(id, host, &decision, &front, at))).collect();
+        cluster.hosts().map(|(id, _)| (id, report(cluster, id, &decision, &front, at))).collect();
     for (index, id) in scores.ids().enumerate() {
         let values = goals.iter().map(|goal| goal.objective).zip(scores.values(index));
         nodes.entry(id as NodeId).and_modify(|node| node.objectives = values.collect());
@@ -177,12 +177,13 @@ fn load(
 }
 
 fn report(
+    cluster: &Cluster,
     id: NodeId,
-    host: &Host,
     decision: &Decision,
     front: &NodeSet,
     at: Timestamp,
 ) -> NodeReport {
+    let host = cluster.host(id);
     let (feasibility, rate) = (&decision.feasibility, &host.rate);
     let rejections = feasibility.rejections.iter().filter(|(_, nodes)| nodes.contains(id));
     let refusal = feasibility.refusal.iter().map(ToString::to_string);
@@ -221,5 +222,6 @@ fn report(
         },
         time_zone: zone.and_then(TimeZone::iana_name).map(String::from),
         local_time: zone.map(|zone| zone.to_datetime(at).strftime("%a %H:%M").to_string()),
+        available_until: cluster.end_of(&host.node),
     }
 }

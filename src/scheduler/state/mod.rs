@@ -64,6 +64,7 @@ impl Scheduler {
         self.view.each_second();
         if self.outbox.is_leader() && !self.dry_run {
             self.view.save_in_time();
+            self.view.take_alerts().into_iter().for_each(|event| self.publish(event));
         }
     }
 
