@@ -4,6 +4,7 @@
 
 pub mod catalog;
 pub mod cli;
+pub mod consolidate;
 pub mod engine;
 pub mod extender;
 pub mod files;
@@ -15,3 +16,4 @@ pub mod recorder;
 pub mod report;
 pub mod scheduler;
 pub mod sim;
+mod still;

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::{ClusterAccess, Output, PolicyFile, block_on, time};
 use crate::k8s::api::{Access, Api};
 use crate::k8s::{Snapshot, convert, files, wire};
-use crate::model::{DEFAULT_POLICY, Policy, Text};
+use crate::model::{Policy, Text};
 use crate::report;
 
 #[derive(Args)]
@@ -67,12 +67,7 @@ async fn fetch(
     let pod = api.get_pod(namespace, name).await?.filter(|pod| pod.metadata.name == name);
     let pod =
         pod.with_context(|| format!("there is no pod {name:?} in namespace {namespace:?}"))?;
-    let mut snapshot = api.snapshot().await?;
-    let in_cluster = snapshot.policies.iter().find(|it| it.metadata.name == DEFAULT_POLICY);
-    let in_cluster = in_cluster.and_then(|policy| policy.validate().ok());
-    if let Some(policy) = policies.get(DEFAULT_POLICY).or(in_cluster.as_ref()) {
-        snapshot.config_maps = api.series_maps(policy, &mut snapshot.warnings).await?;
-    }
+    let mut snapshot = api.snapshot_with_series(policies).await?;
     if convert::pod(pod.clone()).value.timing.is_some() {
         api.add_history(&mut snapshot, report::learner_of(&pod), namespace).await?;
     }

@@ -1,5 +1,6 @@
 //! The command line. Results go to stdout, and everything else to stderr.
 
+mod consolidate;
 mod explain;
 mod extender;
 mod live;
@@ -48,6 +49,8 @@ enum Command {
     Simulate(simulate::Simulate),
     /// Save a cluster's nodes and pods as they come and go, for `simulate`; changes nothing
     Record(record::Record),
+    /// Find the paid nodes that could be emptied, and with --apply empty them
+    Consolidate(consolidate::Consolidate),
     /// Print a policy with a catalogue's prices for the cluster's regions
     Prices(prices::Prices),
     /// Print the SchedulingPolicy CRD, for `kubectl apply -f -`
@@ -113,6 +116,7 @@ pub fn main() -> ExitCode {
         Command::Explain(explain) => explain.execute(),
         Command::Simulate(simulate) => simulate.execute(),
         Command::Record(record) => record.execute(),
+        Command::Consolidate(consolidate) => consolidate.execute(),
         Command::Prices(prices) => prices.execute(),
         Command::Crd => print(&policy::definition()),
     };

@@ -49,6 +49,9 @@ pub struct Simulate {
     /// A batch log's job becomes pods of this many CPUs, and one of the rest
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     pod_cpus: u32,
+    /// Start the pods of each parallel job of a batch log together, as a gang
+    #[arg(long)]
+    gangs: bool,
     /// When the trace begins, which matters to tariffs and local hours [default: its own date]
     #[arg(long, value_name = "TIME", value_parser = time)]
     start: Option<Timestamp>,
@@ -93,7 +96,15 @@ impl Simulate {
                 .context("--start: expected a year from 1900 to 2099")?;
             scenario.trace.calendar = Calendar::matching(scenario.trace.begin, start);
         }
-        scenario.terms = Terms { durations: self.durations, slack: self.slack };
+        scenario.terms = Terms { durations: self.durations, slack: self.slack, gangs: self.gangs };
+        if self.gangs {
+            scenario.notes.push(match scenario.trace.tasks.iter().any(|task| task.job.is_some()) {
+                true => "each parallel job starts as a gang, under every policy".into(),
+                false => {
+                    "--gangs changes nothing, as no job of a batch log has several pods".into()
+                }
+            });
+        }
         let mut contenders = vec![Contender::lsmos(&scenario)];
         ensure!(
             self.compare.len() <= MOST_RIVALS,

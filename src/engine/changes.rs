@@ -8,7 +8,7 @@ use super::Engine;
 use super::forecast::p99;
 use super::queue::{Cause, Wakes};
 use crate::model::{
-    Due, History, Kind, News, Node, NodeClaim, PastRun, Pod, Policy, Text, Timing, Uid,
+    Due, History, Kind, News, Node, NodeClaim, PastRun, Pod, PodGroup, Policy, Text, Timing, Uid,
 };
 
 /// A node that we first see this soon after its creation has just joined.
@@ -25,6 +25,9 @@ pub enum Change {
     /// What an earlier copy of lsmos, or another, has learned.
     History(History),
     Fact(News),
+    /// As of now, the cluster has no CRD of PodGroups. An engine that never hears this takes it for
+    /// granted.
+    NoPodGroups,
     /// `None` removes the policy.
     Policy(Text, Option<Policy>),
     /// The pod's bind has failed for certain. Its room is released, and it backs off.
@@ -58,6 +61,13 @@ impl Engine {
                 }
             }
             Change::Fact(news) => self.put_fact(news),
+            Change::NoPodGroups => {
+                self.no_pod_groups_at = now;
+                let gangs = self.queue.gangs.iter().flat_map(|(key, _)| self.queue.members(key));
+                for pod in Vec::from_iter(gangs.filter(|pod| self.lacks_pod_group(pod))) {
+                    self.put_pod(Pod::clone(&pod), now);
+                }
+            }
             Change::Policy(name, policy) => {
                 self.policies.set(name, policy);
                 self.cluster.set_prices(&self.policies.default_policy().prices);
@@ -66,8 +76,13 @@ impl Engine {
                 self.queue.reconsider(now, |_| true);
             }
             Change::BindFailed(uid) if self.queue.is_taken(&uid) => {
+                let placed = self.cluster.placed(&uid).filter(|pod| pod.gang().is_some()).cloned();
                 self.release(&uid, now);
                 self.queue.back_off(&uid, now);
+                // The rest of its gang is starting.
+                if let Some(pod) = placed {
+                    self.hold(&Pod { node: None, ..Pod::clone(&pod) }, pod.node.clone(), now);
+                }
             }
             Change::BindOutdated(uid) if self.queue.is_taken(&uid) => {
                 self.release(&uid, now);
@@ -163,7 +178,11 @@ impl Engine {
                     let nodes = [claimed_before, claimed(self)].into_iter().flatten();
                     nodes.for_each(|node| self.cluster.review_end(&node))
                 }
-                Kind::Budget | Kind::PodGroup => {}
+                Kind::PodGroup => {
+                    self.promises.doubt();
+                    self.queue.gangs.call(&key);
+                }
+                Kind::Budget => {}
                 Kind::Namespace => self.wakes.add(Cause::NamespaceLabels),
                 Kind::Claim => self.wakes.add_claim(&key),
                 _ => self.wakes.add(Cause::Storage),
@@ -181,6 +200,9 @@ impl Engine {
     fn put_pod(&mut self, mut pod: Pod, now: Timestamp) {
         self.share(&mut pod);
         if pod.node.is_some() {
+            if let Some(gang) = pod.gang().filter(|_| self.cluster.placed(&pod.uid).is_none()) {
+                self.queue.gangs.call(gang);
+            }
             self.queue.remove(&pod.uid, now);
             self.cluster.hazards.remove_rival(&pod.uid);
             self.cluster.facts.withdraw(&pod.uid);
@@ -199,7 +221,24 @@ impl Engine {
         }
     }
 
+    fn lacks_pod_group(&self, pod: &Pod) -> bool {
+        let gang = pod.footprint.gang.as_ref().filter(|gang| gang.has_pod_group);
+        gang.is_some_and(|gang| self.cluster.facts.get::<PodGroup>(&gang.key).is_none())
+    }
+
+    /// A CRD may be installed just before its first use, so only an answer that is newer than the pod
+    /// counts.
+    pub(super) fn disband_if_unserved(&mut self, pod: &mut Pod, now: Timestamp) {
+        if self.lacks_pod_group(pod)
+            && self.queue.arrival_of(&pod.uid).unwrap_or(now) <= self.no_pod_groups_at
+        {
+            Arc::make_mut(&mut pod.footprint).gang = None;
+            self.footprints.share(&mut pod.footprint);
+        }
+    }
+
     fn put_pending_pod(&mut self, mut pod: Pod, now: Timestamp) {
+        self.disband_if_unserved(&mut pod, now);
         if let Some(ours) = self.queue.own_nomination(&pod.uid) {
             pod.nominated_node = ours;
         }
@@ -239,6 +278,9 @@ impl Engine {
     /// as it is about to be placed.
     fn vacate(&mut self, uid: &str, successor: Option<&Arc<Pod>>, now: Timestamp) {
         let old = self.cluster.remove_pod(uid).or_else(|| self.cluster.remove_nominee(uid));
+        if old.iter().chain(successor).any(|pod| pod.gang().is_some()) {
+            self.promises.doubt();
+        }
         let stands_as_before = |(old, new): (&Arc<Pod>, &Arc<Pod>)| {
             (&old.node, &old.labels, old.terminating) == (&new.node, &new.labels, new.terminating)
         };

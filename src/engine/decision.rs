@@ -1,6 +1,7 @@
 //! One decision from end to end: filter, guards, front, pick.
 
 use std::fmt;
+use std::sync::Arc;
 
 use fearless_simd::Level;
 use jiff::Timestamp;
@@ -44,6 +45,7 @@ impl Occasion {
     }
 }
 
+#[derive(Default)]
 pub struct Decision {
     pub feasibility: Feasibility,
     /// The feasible nodes whose room is left, for now, to another scheduler.
@@ -55,12 +57,19 @@ pub struct Decision {
     pub volume_plan: Option<VolumePlan>,
     /// If no node is feasible: whether evicting pods would change that.
     pub preemption: Option<Preemption>,
+    /// Why the pod gets no node, whatever the filters say.
+    pub obstacle: Option<Arc<str>>,
+    /// What else there is to say of its choice.
+    pub remark: Option<Arc<str>>,
 }
 
 impl Decision {
     fn undecided(feasibility: Feasibility) -> Self {
-        let (yielded, guarded) = (NodeSet::new(), Vec::new());
-        Self { feasibility, yielded, guarded, choice: None, volume_plan: None, preemption: None }
+        Self { feasibility, ..Self::default() }
+    }
+
+    pub(super) fn obstructed(why: Arc<str>) -> Self {
+        Self { obstacle: Some(why), ..Self::default() }
     }
 
     /// The nodes that the guards left, if they were ranked.
@@ -79,7 +88,7 @@ impl Decision {
 
     /// The pod fits, but has to yield on every such node.
     pub fn is_deferred(&self) -> bool {
-        self.choice.is_none() && !self.feasibility.feasible.is_clear()
+        self.choice.is_none() && self.obstacle.is_none() && !self.feasibility.feasible.is_clear()
     }
 }
 
@@ -135,8 +144,20 @@ impl Decider {
         policy: &Policy,
         occasion: Occasion,
     ) -> Decision {
+        self.decide_within(cluster, pod, policy, occasion, None)
+    }
+
+    /// Like [`Self::decide`], as if there were no other nodes to go to than `bounds`.
+    pub(super) fn decide_within(
+        &mut self,
+        cluster: &Cluster,
+        pod: &Pod,
+        policy: &Policy,
+        occasion: Occasion,
+        bounds: Option<&NodeSet>,
+    ) -> Decision {
         let rules = match Rules::of(cluster, pod) {
-            Ok(rules) => rules,
+            Ok(rules) => rules.within(bounds),
             Err(refusal) => return Decision::undecided(Feasibility::refused(cluster, refusal)),
         };
 
@@ -265,6 +286,9 @@ pub fn goals<'a>(cluster: &Cluster, pod: &Pod, policy: &'a Policy) -> &'a [Goal]
 impl fmt::Display for Decision {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Feasibility { node_count, feasible, .. } = &self.feasibility;
+        if let Some(obstacle) = &self.obstacle {
+            return f.write_str(obstacle);
+        }
         if feasible.is_clear() {
             f.write_str(&self.feasibility.message())?;
             return self.preemption.iter().try_for_each(|preemption| preemption.fmt(f));
@@ -274,6 +298,7 @@ impl fmt::Display for Decision {
             write!(f, "; {} left to another scheduler for a moment", self.yielded.count_ones(..))?;
         }
         let Some(choice) = &self.choice else { return Ok(()) };
+        self.remark.iter().try_for_each(|remark| write!(f, "; {remark}"))?;
         if choice.values.is_empty() {
             return f.write_str("; the pod was nominated to this one");
         }

@@ -5,10 +5,12 @@
 mod baseline;
 mod changes;
 mod cluster;
+mod consolidation;
 mod courtesy;
 mod decision;
 mod filters;
 mod forecast;
+mod gangs;
 mod guards;
 mod memo;
 mod objectives;
@@ -20,9 +22,11 @@ mod queue;
 mod ranking;
 mod rehearsal;
 mod rejection;
+mod sandbox;
 mod scores;
 mod waiting;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use fearless_simd::Level;
@@ -30,9 +34,11 @@ use jiff::Timestamp;
 
 pub use changes::Change;
 pub use cluster::{Cluster, Host, NodeId, NodeSet};
+pub use consolidation::{Consolidation, Release};
 pub use decision::{Choice, Decider, Decision, Favour, Figure, Occasion, goals};
 pub use filters::{Progress, Rules, Step, VolumePlan};
 pub use forecast::Forecast;
+pub use gangs::{GangOutlook, Misfit};
 pub use objectives::assumes_cheap_nights;
 pub use offers::Proposal;
 pub use policies::Policies;
@@ -46,6 +52,7 @@ use crate::model::{
     Baseline, Constraints, Footprint, Interner, Label, Pod, Ranking, Text, Timing, Uid,
 };
 use crate::pareto::Points;
+use gangs::Promises;
 use queue::{Causes, Grouping, Queue, Wakes};
 use waiting::Spares;
 
@@ -68,6 +75,12 @@ pub struct Engine {
     queue: Queue,
     wakes: Wakes,
     decider: Decider,
+    /// The members of a gang that the caller has yet to hear of.
+    decided: VecDeque<Attempt>,
+    promises: Promises,
+    /// A pod that came by then is in no gang for naming a PodGroup that is missing, as the cluster
+    /// had no such kind.
+    no_pod_groups_at: Timestamp,
     labels: Interner<Label>,
     footprints: Interner<Footprint>,
     constraints: Interner<Constraints>,
@@ -90,6 +103,9 @@ impl Engine {
             queue: Queue::default(),
             wakes: Wakes::default(),
             decider: Decider::new(level),
+            decided: VecDeque::new(),
+            promises: Promises::default(),
+            no_pod_groups_at: Timestamp::MAX,
             labels: Interner::default(),
             footprints: Interner::default(),
             constraints: Interner::default(),
@@ -111,7 +127,7 @@ impl Engine {
 
     /// When [`Self::attempt`] will next have work, if nothing changes before then.
     pub fn next_alarm(&self) -> Option<Timestamp> {
-        self.queue.next_alarm()
+        self.queue.next_alarm().into_iter().chain(self.promises.expiry()).min()
     }
 
     /// How far the volumes of a pod that holds its room have come.
@@ -143,9 +159,22 @@ impl Engine {
 
     /// Tries the next pending pod, if one is due.
     pub fn attempt(&mut self, now: Timestamp) -> Option<Attempt> {
-        if !self.wakes.is_empty() {
-            self.queue.wake(std::mem::take(&mut self.wakes), &self.cluster, now);
+        loop {
+            if let Some(attempt) = self.next_member(now) {
+                return Some(attempt);
+            }
+            self.review_promises(now);
+            if !self.wakes.is_empty() {
+                self.queue.wake(std::mem::take(&mut self.wakes), &self.cluster, now);
+            }
+            match self.queue.take_gang(&self.cluster, now) {
+                Some(gang) => self.try_gang(&gang, now),
+                None => return self.attempt_pod(now),
+            }
         }
+    }
+
+    fn attempt_pod(&mut self, now: Timestamp) -> Option<Attempt> {
         let pod = self.queue.take(self.decider.level(), &self.cluster, now)?;
         let decision = self.decide(&pod, now);
         let may_hold = pod.has_deadline() && self.queue.may_hold(&pod.uid);
@@ -159,16 +188,9 @@ impl Engine {
                 evictions: vec![],
             });
         }
-        let node = decision.choice.as_ref().map(|choice| self.name_of(choice.node));
+        let node = self.settle(&pod, &decision, now);
         let mut evictions = Vec::new();
         if let Some(node) = &node {
-            self.occupy(
-                Pod { node: Some(node.clone()), started: Some(now), ..Pod::clone(&pod) },
-                now,
-            );
-            if let Some(plan) = &decision.volume_plan {
-                self.cluster.facts.promise(&pod.uid, plan.clone());
-            }
             self.queue.placed(&pod.uid, now);
             self.group_with(&pod, node);
         } else if decision.is_deferred() {
@@ -187,11 +209,38 @@ impl Engine {
         Some(Attempt { pod, node, decision, held: None, evictions })
     }
 
-    /// Where the pod would go now. Nothing is placed.
+    /// Has the pod hold the room that was chosen for it, if any was.
+    fn settle(&mut self, pod: &Pod, decision: &Decision, now: Timestamp) -> Option<Text> {
+        let node = self.name_of(decision.choice.as_ref()?.node);
+        self.occupy(Pod { node: Some(node.clone()), started: Some(now), ..pod.clone() }, now);
+        if let Some(plan) = &decision.volume_plan {
+            self.cluster.facts.promise(&pod.uid, plan.clone());
+        }
+        Some(node)
+    }
+
+    /// Where the pod would go now, on its own. Nothing is placed.
     pub fn decide(&mut self, pod: &Pod, now: Timestamp) -> Decision {
-        self.cluster.advance(now);
+        self.review_promises(now);
+        let decision = self.decide_within(pod, self.occasion(pod, now), None);
+        let fits = decision.choice.is_some() && pod.nominated_node.is_none();
+        match fits.then(|| self.promised_away(pod, &pod.footprint.requests)).flatten() {
+            Some(why) => {
+                Decision { choice: None, volume_plan: None, obstacle: Some(why.into()), ..decision }
+            }
+            None => decision,
+        }
+    }
+
+    fn decide_within(
+        &mut self,
+        pod: &Pod,
+        occasion: Occasion,
+        bounds: Option<&NodeSet>,
+    ) -> Decision {
+        self.cluster.advance(occasion.now);
         self.cluster.foresee(pod);
-        self.decider.decide(&self.cluster, pod, self.policies.of(pod).1, self.occasion(pod, now))
+        self.decider.decide_within(&self.cluster, pod, self.policies.of(pod).1, occasion, bounds)
     }
 
     /// The later start that would do better than `decision`, if the pod may wait for one.
@@ -246,7 +295,9 @@ impl Engine {
             .collect();
         outranked.iter().for_each(|other| self.nominate(&other.uid, None, now));
         self.queue.made_room(&pod.uid, now);
-        self.nominate(&pod.uid, Some(name), now);
+        if self.nomination(&pod.uid) != Some(&name) {
+            self.nominate(&pod.uid, Some(name), now);
+        }
         let mut doom = |victim: &Pod| {
             self.cluster.doomed.insert(victim.uid.clone(), pod.uid.clone()).is_none()
         };

@@ -10,6 +10,8 @@ use crate::model::{Resource, Unsupported};
 pub enum Rejection {
     /// The pod's affinity names other nodes.
     NotNamed,
+    /// Its gang must keep to other nodes.
+    OutOfBounds,
     Cordoned,
     Tainted,
     NodeAffinity,
@@ -32,6 +34,11 @@ pub enum Rejection {
 }
 
 impl Rejection {
+    /// Whether a pod with other labels might escape it.
+    pub fn depends_on_labels(&self) -> bool {
+        matches!(self, Self::Spread | Self::PodAffinity | Self::PlacedAntiAffinity)
+    }
+
     /// Whether taking pods off the node could lift it.
     pub fn is_about_other_pods(&self) -> bool {
         use Rejection::*;
@@ -53,6 +60,7 @@ impl fmt::Display for Rejection {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::NotNamed => "node(s) didn't satisfy plugin(s) [NodeAffinity]",
+            Self::OutOfBounds => "node(s) were outside the gang's topology",
             Self::Cordoned => "node(s) were unschedulable",
             Self::Tainted => "node(s) had untolerated taint(s)",
             Self::NodeAffinity => "node(s) didn't match Pod's node affinity/selector",
@@ -97,6 +105,7 @@ impl fmt::Display for Refusal {
 }
 
 /// The filters' answer for every node.
+#[derive(Default)]
 pub struct Feasibility {
     pub node_count: usize,
     pub feasible: NodeSet,

@@ -21,6 +21,9 @@ const LONGEST_HOLD: Duration = Duration::from_secs(120);
 const CANNOT_HOLD: &str = "an extender cannot hold a pod for its lsmos.io/deadline, so this one \
                            starts at once; run lsmos as a scheduler for that";
 
+const CANNOT_GANG: &str = "an extender cannot start a gang together, so this pod is placed on its \
+                           own; run lsmos as a scheduler for that";
+
 #[derive(Default)]
 pub struct Picks(HashMap<Uid, Pick>);
 
@@ -72,9 +75,12 @@ impl Picks {
                 (!warnings.is_empty()).then(|| ("InvalidAnnotation", warnings.join("; ")));
             let unknown = engine.policies().warning(&pod).map(|text| ("UnknownPolicy", text));
             let unheld = pod.has_deadline().then(|| ("CannotHold", CANNOT_HOLD.into()));
+            let alone = pod.gang().map(|_| ("CannotEnforceGang", CANNOT_GANG.into()));
             let event =
                 |(reason, text): (_, String)| Event::warn(Subject::from(&*pod), reason, &text);
-            judgement.warnings.extend(invalid.into_iter().chain(unknown).chain(unheld).map(event));
+            judgement
+                .warnings
+                .extend([invalid, unknown, unheld, alone].into_iter().flatten().map(event));
         }
         judgement
     }

@@ -49,8 +49,11 @@ impl View {
         memory: Memory,
         registry: &mut Registry,
     ) -> Self {
+        let mut engine = Engine::new(scheduler);
+        // Only the API server can tell us of any later time.
+        engine.apply(Timestamp::UNIX_EPOCH, Change::NoPodGroups);
         Self {
-            engine: Engine::new(scheduler),
+            engine,
             scheduler: scheduler.into(),
             metrics: ViewMetrics::new(registry, scheduler),
             alerts: Alerts::new(registry),
@@ -214,6 +217,9 @@ impl View {
                 listing.go_without(&failure);
                 if failure.code == Some(404) {
                     self.on_fact(kind, Update::Listed)?;
+                    if kind == Kind::PodGroup {
+                        self.apply(Change::NoPodGroups);
+                    }
                 }
             }
             Update::Failed(failure) => listing.fail(failure)?,

@@ -28,17 +28,25 @@ pub struct NodeClaim {
 }
 
 impl Node {
+    /// The taint of a node that `lsmos consolidate` is emptying, or is about to.
+    pub const CONSOLIDATING: &str = "lsmos.io/consolidating";
     /// A node that ends within this time is ending soon.
     pub const LAST_WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-    /// Whether it is being deleted, or an autoscaler has marked it for removal.
+    /// Whether it is being deleted, or has been marked for removal.
     pub fn is_leaving(&self) -> bool {
-        const MARKS: [&str; 4] = [
-            "ToBeDeletedByClusterAutoscaler",
-            "DeletionCandidateOfClusterAutoscaler",
-            "karpenter.sh/disrupted",
-            "karpenter.sh/disruption",
-        ];
-        self.terminating || self.taints.iter().any(|taint| MARKS.contains(&&*taint.key))
+        self.is_being_removed()
+            || self.has_taint(&["DeletionCandidateOfClusterAutoscaler", Self::CONSOLIDATING])
+    }
+
+    /// Whether that has begun.
+    pub fn is_being_removed(&self) -> bool {
+        const MARKS: [&str; 3] =
+            ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"];
+        self.terminating || self.has_taint(&MARKS)
+    }
+
+    pub fn has_taint(&self, keys: &[&str]) -> bool {
+        self.taints.iter().any(|taint| keys.contains(&&*taint.key))
     }
 }

@@ -47,12 +47,16 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// As the Eviction API reads a budget, an empty selector covers the whole namespace.
+    pub fn guards(&self, pod: &Pod) -> bool {
+        self.namespace == pod.namespace && self.selector.matches(&pod.labels)
+    }
+
     /// As the scheduler reads a budget, an empty selector covers no pod.
     pub fn covers(&self, pod: &Pod) -> bool {
-        self.namespace == pod.namespace
+        self.guards(pod)
             && !self.selector.0.is_empty()
             && !pod.labels.is_empty()
-            && self.selector.matches(&pod.labels)
             && !self.disrupted.contains(&pod.name)
     }
 }

@@ -144,6 +144,12 @@ impl Resources {
         });
     }
 
+    /// How many times `each` goes into what `used` leaves of this.
+    pub fn holds(&self, each: &Self, used: &Self) -> usize {
+        let times = each.iter().map(|(it, amount)| (self.get(it) - used.get(it)).max(0) / amount);
+        times.min().map_or(usize::MAX, |times| times as usize)
+    }
+
     /// Whether this has more of some resource than `other`.
     pub fn exceeds(&self, other: &Self) -> bool {
         self.iter().any(|(resource, amount)| amount > other.get(resource))

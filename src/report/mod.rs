@@ -3,8 +3,10 @@
 mod comparison;
 mod explain;
 mod prices;
+mod releases;
 mod text;
 
 pub use comparison::Comparison;
 pub use explain::{explain, learner_of};
 pub use prices::price_summary;
+pub use releases::Releases;

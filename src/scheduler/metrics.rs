@@ -25,7 +25,7 @@ pub struct Metrics {
     algorithm_seconds: Histogram,
     pod_attempts: Histogram,
     pod_seconds: Histogram,
-    pending: [Gauge; 5],
+    pending: [Gauge; 6],
     queued_events: Gauge,
     preemptions: Counter,
     victims: Histogram,
@@ -87,7 +87,7 @@ impl Metrics {
                 "scheduler_pending_pods",
                 "Pending pods, by what they wait for",
                 "queue",
-                ["active", "backoff", "unschedulable", "gated", "held"],
+                ["active", "backoff", "unschedulable", "gated", "held", "gang"],
             ),
             queued_events: add(
                 r,
@@ -119,8 +119,9 @@ impl Metrics {
 
     pub fn set_gauges(&self, backlog: Backlog, queued_events: usize, is_leader: bool) {
         let gauges = self.pending.iter().chain([&self.queued_events]).chain(&self.leader);
-        let Backlog { ready, backing_off, parked, gated, held } = backlog;
-        let values = [ready, backing_off, parked, gated, held, queued_events, is_leader.into()];
+        let Backlog { ready, backing_off, parked, gated, held, in_gangs } = backlog;
+        let values =
+            [ready, backing_off, parked, gated, held, in_gangs, queued_events, is_leader.into()];
         for (gauge, value) in gauges.zip(values) {
             gauge.set(value as i64);
         }

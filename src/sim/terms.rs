@@ -35,6 +35,8 @@ pub struct Terms {
     pub durations: Durations,
     /// How late a job with no deadline of its own may start.
     pub slack: Millis,
+    /// Whether each parallel job of a log is a gang.
+    pub gangs: bool,
 }
 
 /// What counts as the run time of a job that outlasts its trace.

@@ -86,6 +86,9 @@ spec:
         - {weight: 7, podAffinityTerm: {topologyKey: hall}}
   volumes:
     - {name: claim, persistentVolumeClaim: {claimName: data}}
+    - {name: host, hostPath: {path: /data}}
+    - {name: scratch, emptyDir: {}}
+    - {name: socket, emptyDir: {medium: Memory}}
     - {name: aws, awsElasticBlockStore: {volumeID: aws-id, readOnly: true}}
     - {name: azure, azureDisk: {diskName: name, diskURI: "https://disk.example/id", readOnly: true}}
     - {name: cinder, cinder: {volumeID: cinder-id, readOnly: true}}

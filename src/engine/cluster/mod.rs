@@ -13,6 +13,7 @@ mod host;
 mod index;
 mod jobs;
 mod market;
+mod members;
 mod peers;
 mod query;
 mod tally;
@@ -77,6 +78,9 @@ pub struct Cluster {
     priorities: Tally<i32>,
     /// How many placed pods belong to a DaemonSet or a node.
     daemons: Tally<()>,
+    gangs: HashMap<Text, members::Members>,
+    /// The CPU and memory that is free on all the nodes together.
+    free: [i128; 2],
     nominees: HashMap<Uid, Arc<Pod>>,
     nominees_by_node: HashMap<Text, Vec<Arc<Pod>>>,
     /// The victims that we have chosen, each with the pod that it makes room for.
@@ -148,6 +152,14 @@ impl Cluster {
 
     pub(super) fn nominees_on(&self, node: &str) -> &[Arc<Pod>] {
         self.nominees_by_node.get(node).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn nominee(&self, uid: &str) -> Option<&Arc<Pod>> {
+        self.nominees.get(uid)
+    }
+
+    pub(super) fn has_free(&self, room: Room) -> bool {
+        self.free.iter().zip(room).all(|(&free, wanted)| free >= wanted.into())
     }
 
     pub(super) fn has_pod_below(&self, priority: i32) -> bool {
@@ -322,16 +334,26 @@ impl Cluster {
 
     fn take(&mut self, id: NodeId) -> Box<Host> {
         let host = self.hosts[id].take().expect("ids name present nodes");
-        self.market.count_load(&host, false);
+        self.count_load(&host, false);
         host
     }
 
     fn store(&mut self, id: NodeId, host: Box<Host>) {
         self.blocks[id / BLOCK].write(id % BLOCK, &host);
-        self.market.count_load(&host, true);
+        self.count_load(&host, true);
         self.stale_at = self.stale_at.min(host.jobs.outlook.stale_at);
         self.hosts[id] = Some(host);
         self.touch(id);
+    }
+
+    fn count_load(&mut self, host: &Host, present: bool) {
+        self.market.count_load(host, present);
+        let (size, used) = (&host.node.allocatable, &host.usage.requested);
+        for (total, free) in
+            self.free.iter_mut().zip([size.cpu - used.cpu, size.memory - used.memory])
+        {
+            *total += i128::from(if present { free.max(0) } else { -free.max(0) });
+        }
     }
 
     fn touch(&mut self, id: NodeId) {
@@ -357,6 +379,7 @@ impl Cluster {
     /// The indexes of a pod that do not depend on its node.
     fn index_placed(&mut self, pod: &Arc<Pod>, present: bool) {
         self.by_label.set(pod, present);
+        self.index_member(pod, present);
         self.priorities.count(&pod.footprint.priority, present);
         if pod.footprint.is_owned_by(OwnerKind::Node) {
             self.daemons.count(&(), present);

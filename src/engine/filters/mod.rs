@@ -34,6 +34,8 @@ pub struct Rules<'a> {
     pub pod: &'a Pod,
     /// The only nodes that the pod's affinity names, if it is that narrow.
     named: Option<NodeSet>,
+    /// The only nodes in question, for a gang or a consolidation.
+    bounds: Option<&'a NodeSet>,
     volumes: Option<Volumes<'a>>,
     spreads: Vec<Skew<'a>>,
     affinities: Affinities<'a>,
@@ -48,15 +50,23 @@ impl<'a> Rules<'a> {
             cluster,
             pod,
             named: node_affinity::named(cluster, pod)?,
+            bounds: None,
             volumes: Volumes::of(cluster, pod)?,
             spreads: Skew::of(cluster, pod, true),
             affinities: Affinities::of(cluster, pod),
         })
     }
 
+    pub fn within(self, bounds: Option<&'a NodeSet>) -> Self {
+        Self { bounds, ..self }
+    }
+
     pub fn filter(&self, level: Level) -> Feasibility {
         let Self { cluster, pod, .. } = *self;
         let mut result = Feasibility::of_all(cluster);
+        if let Some(bounds) = self.bounds {
+            result.require(Rejection::OutOfBounds, bounds);
+        }
         if let Some(named) = &self.named {
             result.require(Rejection::NotNamed, named);
         }
@@ -101,7 +111,10 @@ impl<'a> Rules<'a> {
         move |node, reason| {
             let host = self.cluster.host(node);
             let detail = match reason {
-                Rejection::NotNamed | Rejection::Cordoned | Rejection::NodeAffinity => return None,
+                Rejection::NotNamed
+                | Rejection::OutOfBounds
+                | Rejection::Cordoned
+                | Rejection::NodeAffinity => return None,
                 Rejection::Tainted => {
                     let taint =
                         host.node.taints.iter().find(|taint| taints::repels(taint, self.pod))?;
@@ -141,10 +154,15 @@ fn admit(cluster: &Cluster, pod: &Pod, result: &mut Feasibility) {
     }
 }
 
-pub fn still_admits(cluster: &Cluster, pod: &Pod, node: &str) -> bool {
+/// The nodes that would take the pod but for their other pods and its volumes.
+pub fn admitting(cluster: &Cluster, pod: &Pod) -> NodeSet {
     let mut result = Feasibility::of_all(cluster);
     admit(cluster, pod, &mut result);
-    cluster.find(node).is_some_and(|node| result.feasible[node])
+    result.feasible
+}
+
+pub fn still_admits(cluster: &Cluster, pod: &Pod, node: &str) -> bool {
+    cluster.find(node).is_some_and(|node| admitting(cluster, pod)[node])
 }
 
 /// The nodes that admit the pod and have room for it, whatever its rules about pods and volumes.

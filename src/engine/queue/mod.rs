@@ -5,6 +5,7 @@
 //! that is held waits for its next look, or for room that is paid for anyway.
 
 mod filling;
+mod gangs;
 mod groups;
 mod parking;
 mod riders;
@@ -21,12 +22,14 @@ use fearless_simd::Level;
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
+pub use gangs::Hope;
 pub use groups::Grouping;
 pub use wake::{Cause, Causes, Wakes};
 
 use super::cluster::{Cluster, Tally};
 use super::waiting::Plan;
 use crate::model::{Pod, Text, Uid};
+use gangs::Gangs;
 use groups::Groups;
 use parking::{Parking, Prospect};
 use riders::{Riders, Seat};
@@ -35,10 +38,10 @@ use shelf::Tag;
 const FIRST_BACKOFF: SignedDuration = SignedDuration::from_secs(1);
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_secs(10);
 /// A parked pod is tried again after this long, which refreshes its message.
-const LONGEST_PARKING: SignedDuration = SignedDuration::from_mins(5);
+pub const LONGEST_PARKING: SignedDuration = SignedDuration::from_mins(5);
 
 /// A pod that yields to another scheduler looks again this often.
-const DEFERRAL: SignedDuration = SignedDuration::from_millis(500);
+pub const DEFERRAL: SignedDuration = SignedDuration::from_millis(500);
 
 /// A time, and a serial number that makes it unique.
 type Turn = (Timestamp, u64);
@@ -51,6 +54,8 @@ enum State {
     BackingOff(Turn),
     Parked(Turn),
     Held(Turn, Option<Seat>),
+    /// It is tried only with its gang.
+    InGang,
     /// Being decided, or decided and holding its room until the watch shows it bound.
     Taken,
 }
@@ -84,6 +89,7 @@ pub struct Backlog {
     pub parked: usize,
     pub gated: usize,
     pub held: usize,
+    pub in_gangs: usize,
 }
 
 #[derive(Default)]
@@ -95,6 +101,7 @@ pub struct Queue {
     parking: Parking,
     riders: Riders,
     pub groups: Groups,
+    pub gangs: Gangs,
     /// The node whose room called the pod that was last taken. It calls again if that pod is placed.
     calling: Option<Text>,
     /// The cohorts of the ready jobs.
@@ -134,7 +141,19 @@ impl Queue {
 
     pub fn next_alarm(&self) -> Option<Timestamp> {
         let first = self.alarms.first_key_value().map(|(&(time, _), _)| time);
-        first.filter(|&time| time != Timestamp::MAX)
+        first
+            .filter(|&time| time != Timestamp::MAX)
+            .into_iter()
+            .chain(self.gangs.next_alarm())
+            .min()
+    }
+
+    pub fn is_unread(&self) -> bool {
+        self.is_unread
+    }
+
+    pub fn arrival_of(&self, uid: &str) -> Option<Timestamp> {
+        self.entries.get(uid).map(|entry| entry.arrived)
     }
 
     /// Adds a pod, or takes in a change to one. A change is a reason to try it again.
@@ -147,10 +166,12 @@ impl Queue {
         }
         self.pass_on_scouting(&uid, now);
         let Some(mut entry) = self.unfile(&uid) else { return };
-        if matches!(entry.state, State::Gated | State::Parked(_) | State::Held(..)) {
+        if !matches!(entry.state, State::Ready(_) | State::BackingOff(_) | State::Taken) {
             entry.state = self.first_state(&pod, now);
         }
-        self.file(Entry { pod, tag: None, ..entry });
+        let old = std::mem::replace(&mut entry.pod, pod);
+        self.file(Entry { tag: None, ..entry });
+        old.gang().into_iter().for_each(|key| self.gangs.forget_if_empty(key));
     }
 
     /// Adds a pod that was decided without a turn in the queue. It must not be here already.
@@ -160,16 +181,14 @@ impl Queue {
 
     pub fn remove(&mut self, uid: &str, now: Timestamp) {
         self.pass_on_scouting(uid, now);
-        self.unfile(uid);
+        if let Some(key) = self.unfile(uid).as_ref().and_then(|entry| entry.pod.gang()) {
+            self.gangs.forget_if_empty(key);
+        }
     }
 
     /// The next pod to try. The caller must then say that it was placed, or defer or park it.
     pub fn take(&mut self, level: Level, cluster: &Cluster, now: Timestamp) -> Option<Arc<Pod>> {
-        while let Some((&(time, _), uid)) = self.alarms.first_key_value()
-            && time <= now
-        {
-            self.make_ready(&uid.clone(), now);
-        }
+        self.ring(now);
         self.calling = None;
         if let Some(uid) = self.next_for_group(level, cluster, now) {
             return self.take_out_of_turn(&uid);
@@ -192,6 +211,14 @@ impl Queue {
                 Some(causes) => self.park(&uid, causes, now),
                 None => return Some(pod),
             }
+        }
+    }
+
+    fn ring(&mut self, now: Timestamp) {
+        while let Some((&(time, _), uid)) = self.alarms.first_key_value()
+            && time <= now
+        {
+            self.make_ready(&uid.clone(), now);
         }
     }
 
@@ -331,7 +358,7 @@ impl Queue {
     }
 
     pub fn has_parked(&self) -> bool {
-        self.backlog.parked > 0
+        self.backlog.parked + self.backlog.in_gangs > 0
     }
 
     fn make_ready(&mut self, uid: &str, now: Timestamp) {
@@ -356,8 +383,13 @@ impl Queue {
         (time, self.serial)
     }
 
-    fn file(&mut self, entry: Entry) {
+    fn file(&mut self, mut entry: Entry) {
         let uid = entry.pod.uid.clone();
+        let is_waiting = !matches!(entry.state, State::Gated | State::Taken);
+        if let Some(key) = entry.pod.gang().filter(|_| is_waiting) {
+            entry.state = State::InGang;
+            self.gangs.join(key, &entry);
+        }
         match entry.state {
             State::Ready(turn) => {
                 entry.pod.timing.iter().for_each(|it| self.cohorts.count(&it.cohort(), true));
@@ -368,7 +400,7 @@ impl Queue {
                 self.alarms.insert(turn, uid.clone())
             }
             State::BackingOff(turn) | State::Parked(turn) => self.alarms.insert(turn, uid.clone()),
-            State::Gated | State::Taken => None,
+            State::Gated | State::Taken | State::InGang => None,
         };
         if let Some(count) = self.count_of(entry.state) {
             *count += 1;
@@ -394,6 +426,10 @@ impl Queue {
                 self.parking.remove(&entry.pod, turn);
                 self.alarms.remove(&turn)
             }
+            State::InGang => {
+                entry.pod.gang().into_iter().for_each(|key| self.gangs.leave(key, uid));
+                None
+            }
             State::Gated | State::Taken => None,
         };
         if let Some(count) = self.count_of(entry.state) {
@@ -411,6 +447,7 @@ impl Queue {
             State::BackingOff(_) => Some(&mut self.backlog.backing_off),
             State::Parked(_) => Some(&mut self.backlog.parked),
             State::Held(..) => Some(&mut self.backlog.held),
+            State::InGang => Some(&mut self.backlog.in_gangs),
             State::Taken => None,
         }
     }

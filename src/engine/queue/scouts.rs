@@ -16,6 +16,7 @@ use crate::model::Uid;
 impl Queue {
     /// Makes a prospect of each set of alike pods that the changes could help.
     pub fn wake(&mut self, wakes: Wakes, cluster: &Cluster, now: Timestamp) {
+        self.gangs.wake(&wakes, cluster);
         let is_idle =
             self.scouts + self.prospects.len() == 0 && self.parking.sweep_priority().is_none();
         self.parking

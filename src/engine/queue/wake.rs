@@ -32,6 +32,8 @@ pub enum Cause {
     Storage,
     /// A pod with volumes left, or gave up those that it had chosen.
     VolumesFreed,
+    /// Less room is promised to gangs.
+    Promise,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,9 +41,11 @@ pub struct Causes(u16);
 
 impl Causes {
     /// The changes that could lift one of the rejections, or let the pod preempt.
-    pub fn that_could_lift(Decision { feasibility, preemption, .. }: &Decision) -> Self {
+    pub fn that_could_lift(decision: &Decision) -> Self {
         use Cause::*;
+        let Decision { feasibility, preemption, .. } = decision;
         let mut causes = match &feasibility.refusal {
+            _ if decision.obstacle.is_some() => vec![Promise, Room, NodeAdded],
             Some(Refusal::Volume(_)) => vec![Claim, Storage],
             Some(_) => Vec::new(),
             None => vec![NodeAdded],
@@ -93,7 +97,7 @@ fn lifting(rejection: &Rejection) -> &'static [Cause] {
     match rejection {
         Rejection::NotNamed => &[],
         Rejection::Cordoned | Rejection::Tainted => &[NodeTaints],
-        Rejection::NodeAffinity | Rejection::SpreadLabel => &[NodeLabels],
+        Rejection::NodeAffinity | Rejection::SpreadLabel | Rejection::OutOfBounds => &[NodeLabels],
         Rejection::PortTaken | Rejection::Short(_) => &[Room],
         Rejection::Spread => &[Peer, NodeLabels, NodeTaints, NodeGone],
         Rejection::PodAffinity | Rejection::AntiAffinity | Rejection::PlacedAntiAffinity => {

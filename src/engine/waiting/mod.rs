@@ -153,7 +153,10 @@ pub fn plan(
     // A pod that can preempt needs no new node.
     let has_its_way = pod.nominated_node.is_some()
         || matches!(decision.preemption, Some(Preemption::Evict { .. } | Preemption::Underway));
-    let is_obstructed = decision.feasibility.refusal.is_some() || decision.is_deferred();
+    let is_obstructed = decision.feasibility.refusal.is_some()
+        || decision.is_deferred()
+        || decision.obstacle.is_some()
+        || pod.gang().is_some();
     if unix_time(latest_start) <= unix_time(now) || has_its_way || is_obstructed {
         return None;
     }

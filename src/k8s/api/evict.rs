@@ -1,4 +1,4 @@
-//! Takes a preemption's victim off its node.
+//! Takes a pod off its node.
 
 use http::Method;
 use jiff::Timestamp;
@@ -8,7 +8,32 @@ use super::{Api, Call, Failure, STRATEGIC_MERGE, path_of};
 use crate::k8s::wire;
 use crate::model::Pod;
 
+pub enum Evicted {
+    /// Or it had gone already.
+    Done,
+    /// Its disruption budget forbids it for now.
+    NotYet(Failure),
+}
+
 impl Api {
+    /// Through the Eviction API, which keeps to disruption budgets.
+    pub async fn evict(&self, pod: &Pod) -> Result<Evicted, Failure> {
+        let eviction = json!({
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"namespace": pod.namespace, "name": pod.name},
+            "deleteOptions": {"preconditions": {"uid": pod.uid}},
+        });
+        let path = path_of::<wire::Pod>(&pod.namespace, &pod.name) + "/eviction";
+        let call = Call { retries: 0, ..Call::create("create pods/eviction", path, &eviction) };
+        match self.send(&call).await {
+            Err(failure) if failure.code == Some(429) => Ok(Evicted::NotYet(failure)),
+            // A conflict is a new pod of the same name.
+            Err(failure) if !matches!(failure.code, Some(404 | 409)) => Err(failure),
+            _ => Ok(Evicted::Done),
+        }
+    }
+
     /// Marks the pod, for Job failure policies, and deletes it with its own grace period. Both
     /// calls name its UID, so a new pod of the same name is safe. Returns whether it was still there.
     pub async fn preempt(&self, victim: &Pod, scheduler: &str) -> Result<bool, Failure> {

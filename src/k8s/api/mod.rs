@@ -7,6 +7,7 @@ mod events;
 mod evict;
 mod failure;
 mod lease;
+mod nodes;
 mod protobuf;
 mod replies;
 mod snapshot;
@@ -27,8 +28,10 @@ use tokio::time::timeout;
 pub use bind::{BindOutcome, Binding};
 pub use connect::Access;
 pub use events::{Event, Reporter, Severity, Subject};
+pub use evict::Evicted;
 pub use failure::Failure;
 pub use lease::{Campaign, Lease, Standing};
+pub use nodes::Mark;
 pub use snapshot::if_installed;
 pub use status::{PodVersion, Unscheduled};
 pub use watch::Update;
@@ -66,6 +69,8 @@ struct Call {
     permission: Cow<'static, str>,
     /// It gives room away or takes it back, which only the leader may do.
     needs_lease: bool,
+    /// How often it is repeated after a 429.
+    retries: usize,
 }
 
 impl Call {
@@ -79,6 +84,7 @@ impl Call {
             body,
             permission,
             needs_lease: false,
+            retries: MOST_RETRIES,
         }
     }
 
@@ -154,7 +160,7 @@ impl Api {
                 return Ok(body);
             }
             let body = self.in_time(body.collect_bytes()).await?;
-            if head.status != 429 || retries == MOST_RETRIES {
+            if head.status != 429 || retries == call.retries {
                 return Err(Failure::refused(&call.permission, Some(head.status.as_u16()), body));
             }
             retries += 1;

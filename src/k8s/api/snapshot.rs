@@ -1,5 +1,7 @@
 //! Reads the whole cluster once.
 
+use std::collections::BTreeMap;
+
 use futures_util::future::join_all;
 use futures_util::stream::{BoxStream, StreamExt};
 
@@ -8,7 +10,7 @@ use crate::k8s::facts::SOURCES;
 use crate::k8s::policy::config_maps_of;
 use crate::k8s::wire::{self, ConfigMap, Object};
 use crate::k8s::{Snapshot, durations};
-use crate::model::{ConfigMapName, Policy};
+use crate::model::{ConfigMapName, DEFAULT_POLICY, Policy, Text};
 
 impl Api {
     pub async fn list<T: Object>(&self) -> Result<Vec<T>, Failure> {
@@ -27,6 +29,20 @@ impl Api {
             snapshot.facts.extend(if_allowed(listed, &mut snapshot.warnings)?);
         }
         snapshot.policies = if_allowed(if_installed(policies), &mut snapshot.warnings)?;
+        Ok(snapshot)
+    }
+
+    /// Also with the series of the default policy, which is among `policies` or else the cluster's.
+    pub async fn snapshot_with_series(
+        &self,
+        policies: &BTreeMap<Text, Policy>,
+    ) -> Result<Snapshot, Failure> {
+        let mut snapshot = self.snapshot().await?;
+        let in_cluster = snapshot.policies.iter().find(|it| it.metadata.name == DEFAULT_POLICY);
+        let in_cluster = in_cluster.and_then(|policy| policy.validate().ok());
+        if let Some(policy) = policies.get(DEFAULT_POLICY).or(in_cluster.as_ref()) {
+            snapshot.config_maps = self.series_maps(policy, &mut snapshot.warnings).await?;
+        }
         Ok(snapshot)
     }
 

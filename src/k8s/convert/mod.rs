@@ -2,6 +2,7 @@
 //!
 //! Invariant: this cannot fail. A malformed annotation is left out and reported beside the result.
 
+mod anchors;
 mod annotations;
 mod blame;
 pub(super) mod gang;
@@ -14,6 +15,7 @@ mod selector;
 pub(super) mod storage;
 mod timing;
 
+pub use anchors::{node_anchor, tenant};
 pub use blame::{Blame, blame};
 pub use node::node;
 pub use pod::pod;

@@ -47,7 +47,7 @@ pub fn namespace(wire::Namespace { metadata }: wire::Namespace) -> Option<Namesp
 pub fn budget(wire::Budget { metadata, spec, status }: wire::Budget) -> Option<Budget> {
     Some(Budget {
         namespace: metadata.namespace,
-        selector: selector::label_selector(spec.selector)?,
+        selector: selector::label_selector(spec.selector?)?,
         disruptions_allowed: status.disruptions_allowed,
         disrupted: status.disrupted_pods.0.into_iter().map(|(name, _)| name).collect(),
     })

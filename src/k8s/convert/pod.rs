@@ -11,8 +11,18 @@ use crate::model::{
 };
 
 pub fn pod(mut pod: wire::Pod) -> Converted<Pod> {
-    let mut warnings = Vec::new();
     let constraints = if pod.is_bound() { Constraints::default() } else { constraints(&mut pod) };
+    finish(pod, constraints)
+}
+
+/// For a bound pod that may have to be placed again.
+pub fn with_its_constraints(mut pod: wire::Pod) -> Pod {
+    let constraints = constraints(&mut pod);
+    finish(pod, constraints).value
+}
+
+fn finish(mut pod: wire::Pod, constraints: Constraints) -> Converted<Pod> {
+    let mut warnings = Vec::new();
     let (timing, started) = (timing::timing(&pod, &mut warnings), pod.started());
     let lifetime = timing.as_ref().map_or(Lifetime::Service, |_| Lifetime::Job);
     let footprint = footprint(&mut pod, lifetime, &mut warnings);

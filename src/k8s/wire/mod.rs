@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use encoding::Encoding;
-pub use node::Node;
+pub use node::{Node, Taint};
 pub use others::{Budget, ConfigMap, FailedPod, Namespace, SucceededPod};
 pub use pod::{Condition, Container, Pod, PodAffinityTerm, PodSpec, SpreadConstraint, Toleration};
 pub use scalars::{Loose, Pairs, Quantities, Word};
@@ -91,6 +91,10 @@ pub struct Annotations {
     pub mirror: Option<Loose>,
     #[serde(rename = "cluster-autoscaler.kubernetes.io/safe-to-evict")]
     pub safe_to_evict: Option<Loose>,
+    #[serde(rename = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")]
+    pub disposable_volumes: Option<Loose>,
+    #[serde(rename = "cluster-autoscaler.kubernetes.io/scale-down-disabled")]
+    pub scale_down_disabled: Option<Loose>,
     #[serde(rename = "karpenter.sh/do-not-disrupt")]
     pub do_not_disrupt: Option<Loose>,
     #[serde(rename = "karpenter.sh/do-not-evict")]

@@ -14,6 +14,8 @@ pub struct PodVolume {
     pub name: Text,
     pub persistent_volume_claim: Option<ClaimSource>,
     pub ephemeral: Option<IgnoredAny>,
+    pub host_path: Option<IgnoredAny>,
+    pub empty_dir: Option<EmptyDir>,
     pub aws_elastic_block_store: Option<Box<DiskSource>>,
     pub azure_disk: Option<Box<DiskSource>>,
     pub cinder: Option<Box<DiskSource>>,
@@ -27,6 +29,12 @@ pub struct PodVolume {
 #[serde(default, rename_all = "camelCase")]
 pub struct ClaimSource {
     pub claim_name: Text,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct EmptyDir {
+    pub medium: Text,
 }
 
 /// Any kind of disk. Each kind has its own name for what identifies one.

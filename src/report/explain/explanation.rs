@@ -23,6 +23,8 @@ pub struct Explanation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held: Option<Held>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub gang: Option<GangReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub preemption: Option<Victims>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -80,6 +82,17 @@ impl Held {
     pub(super) fn of(Plan { start, node, objective, saving, .. }: &Plan) -> Self {
         Self { start: *start, node: node.clone(), objective: *objective, saving: *saving }
     }
+}
+
+/// The pod is among the pending.
+#[derive(Serialize)]
+pub struct GangReport {
+    pub name: Text,
+    pub size: Option<usize>,
+    pub running: usize,
+    pub pending: usize,
+    /// How many of the pending fit together.
+    pub fit: usize,
 }
 
 /// The pods that would be evicted to make room.

@@ -3,35 +3,39 @@
 mod explanation;
 mod table;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::engine::{self, Change, Cluster, Decision, Engine, NodeId, NodeSet, Preemption, Rules};
+use crate::engine::{self, Cluster, Decision, Engine, NodeId, NodeSet, Preemption, Rules};
 use crate::k8s::{Snapshot, convert, wire};
-use crate::model::{Feed, History, Pod, Policy, Source, Tariff, Text, cloud};
-use explanation::{Explanation, Held, Lifetime, NodeReport, Placed, Price, Victims};
+use crate::model::{Feed, Pod, Policy, Source, Tariff, Text, cloud};
+use crate::still::{Still, identified};
+use explanation::{Explanation, GangReport, Held, Lifetime, NodeReport, Placed, Price, Victims};
 
 /// Where `pod` would go at the time `at`. A placed pod is first lifted off its node.
 /// `policies` win over the snapshot's.
 pub fn explain(
     mut snapshot: Snapshot,
     mut pod: wire::Pod,
-    mut policies: BTreeMap<Text, Policy>,
+    policies: BTreeMap<Text, Policy>,
     at: Timestamp,
 ) -> Result<Explanation> {
     let placed = lift(&mut pod);
-    snapshot.add_policies_to(&mut policies);
-    snapshot.add_series_to(&mut policies)?;
-    let history = snapshot.history(learner_of(&pod));
-    let mut notes = snapshot.warnings.clone();
+    let scheduler = pod.spec.scheduler_name.clone();
+    let (key, learner) = (pod.metadata.key(), learner_of(&pod).to_owned());
+    let mut still = Still::new(&mut snapshot, policies, (&scheduler, &learner), at)?;
+    let others = still.pods_among(snapshot.pods).filter(|other| other.metadata.key() != key);
+    others.for_each(|other| still.add(convert::pod(other).value));
+    let Still { mut engine, mut notes, .. } = still;
     let pod = convert::pod(pod);
     notes.extend(pod.warnings);
     let pod = identified(pod.value);
-    let mut engine = load(snapshot, &pod, (policies, history), at, &mut notes);
-    let decision = engine.decide(&pod, at);
+    let mut gang = engine.gang_outlook(&pod, at);
+    let in_gang = gang.as_mut().and_then(|gang| gang.decision.take());
+    let decision = in_gang.unwrap_or_else(|| engine.decide(&pod, at));
     let (scores, front) = engine.survey(&pod, &decision, at);
     let obstacle = obstacle(&pod).filter(|_| placed.is_none());
     let plan = engine.plan(&pod, &decision, at).filter(|_| obstacle.is_none());
@@ -60,14 +64,27 @@ pub fn explain(
     nodes.sort_by(|a, b| a.name.cmp(&b.name));
 
     notes.extend(caveats(&engine, &pod, placed.is_none(), at));
+    notes.extend(pod.gang().filter(|_| gang.is_none()).map(|name| {
+        format!("there is no PodGroup {name}; where its CRD is installed, the pod waits for it")
+    }));
     let forecast = cluster.forecast(&pod);
     let latest_start = engine::latest_start(&pod, cluster.history(), policy, at);
     let winner = decision.choice.as_ref().map(|choice| cluster.host(choice.node).node.name.clone());
     let hold = obstacle.map(String::from).or(plan.as_ref().map(ToString::to_string));
+    let gang_obstacle = gang.as_ref().and_then(|gang| gang.obstacle.clone());
+    let winner = winner.filter(|_| gang_obstacle.is_none());
+    let why = gang_obstacle.unwrap_or_else(|| decision.to_string());
+    let victims = match (&gang, &decision.preemption) {
+        (Some(gang), _) => gang.node.clone().map(|node| (node, &gang.victims)),
+        (None, Some(Preemption::Evict { node, victims })) if plan.is_none() => {
+            Some((cluster.host(*node).node.name.clone(), victims))
+        }
+        _ => None,
+    };
     let message = match (&hold, &winner) {
-        (None, _) => decision.to_string(),
+        (None, _) => why,
         (Some(hold), Some(node)) => format!("{hold}; otherwise it would go to {node}"),
-        (Some(hold), None) => format!("{hold}; besides, {decision}"),
+        (Some(hold), None) => format!("{hold}; besides, {why}"),
     };
     Ok(Explanation {
         pod: pod.to_string(),
@@ -78,13 +95,16 @@ pub fn explain(
         placed,
         lifetime: Lifetime::of(&pod, &forecast, latest_start),
         held: plan.as_ref().map(Held::of),
-        preemption: match &decision.preemption {
-            Some(Preemption::Evict { node, victims }) if plan.is_none() => Some(Victims {
-                node: cluster.host(*node).node.name.clone(),
-                victims: victims.iter().map(ToString::to_string).collect(),
-            }),
-            _ => None,
-        },
+        gang: gang.as_ref().zip(pod.gang()).map(|(gang, name)| GangReport {
+            name: name.clone(),
+            size: gang.size,
+            running: gang.running,
+            pending: gang.pending,
+            fit: gang.fitting,
+        }),
+        preemption: victims.filter(|(_, victims)| !victims.is_empty()).map(|(node, victims)| {
+            Victims { node, victims: victims.iter().map(ToString::to_string).collect() }
+        }),
         notes,
         nodes,
         requests: pod.footprint.requests.clone(),
@@ -96,11 +116,6 @@ pub fn explain(
 /// The scheduler whose learned durations apply. One that only lsmos's extender sees has no name for it.
 pub fn learner_of(pod: &wire::Pod) -> &str {
     Some(&*pod.spec.scheduler_name).filter(|&name| name != "default-scheduler").unwrap_or("lsmos")
-}
-
-/// A manifest has no UID.
-fn identified(pod: Pod) -> Pod {
-    if pod.uid.is_empty() { Pod { uid: pod.to_string().into(), ..pod } } else { pod }
 }
 
 /// Makes a placed pod pending again, and says where it was.
@@ -141,39 +156,6 @@ fn obstacle(pod: &Pod) -> Option<&'static str> {
         (_, true) => Some("the pod waits for its scheduling gates"),
         _ => None,
     }
-}
-
-/// An engine that holds everything in the snapshot but the pod itself.
-fn load(
-    snapshot: Snapshot,
-    subject: &Pod,
-    (policies, history): (BTreeMap<Text, Policy>, History),
-    at: Timestamp,
-    notes: &mut Vec<String>,
-) -> Engine {
-    let mut engine = Engine::new(&subject.constraints.scheduler);
-    engine.apply(at, Change::History(history));
-    for (name, policy) in policies {
-        engine.apply(at, Change::Policy(name, Some(policy)));
-    }
-    for node in snapshot.nodes.into_iter().map(convert::node) {
-        notes.extend(
-            node.warnings.iter().map(|warning| format!("node {}: {warning}", node.value.name)),
-        );
-        engine.apply(at, Change::Node(node.value));
-    }
-    snapshot.facts.into_iter().for_each(|news| engine.apply(at, Change::Fact(news)));
-    // Of two copies of a pod, the later counts.
-    let mut seen = HashSet::from([(subject.namespace.clone(), subject.name.clone())]);
-    for pod in snapshot.pods.into_iter().rev() {
-        let is_latest = seen.insert((pod.metadata.namespace.clone(), pod.metadata.name.clone()));
-        let is_theirs = !pod.is_bound() && pod.spec.scheduler_name != subject.constraints.scheduler;
-        // How long we would still yield to another scheduler's pod is not in a snapshot.
-        if is_latest && !is_theirs && !pod.is_finished() {
-            engine.apply(at, Change::Pod(identified(convert::pod(pod).value)));
-        }
-    }
-    engine
 }
 
 fn report(

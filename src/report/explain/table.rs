@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
-use super::explanation::{Explanation, Lifetime, NodeReport, Victims};
+use super::explanation::{Explanation, GangReport, Lifetime, NodeReport, Victims};
 use crate::engine::Figure;
 use crate::model::{Billing, GIB, Goal, Guard, Objective, Resource};
 use crate::report::text::{Plain, amount, columns, counted, duration, write_notes};
@@ -62,6 +62,14 @@ impl Explanation {
         self.lifetime
             .iter()
             .try_for_each(|it| writeln!(f, "Runs for  {}", Plain(&lifetime(it))))?;
+        if let Some(GangReport { name, size, running, pending, fit }) = &self.gang {
+            let size = size.map_or("unknown size".into(), |size| size.to_string());
+            let name = Plain(name);
+            writeln!(
+                f,
+                "Gang      {name}, of {size}: {running} running, and {fit} of {pending} pending fit"
+            )?;
+        }
         let goals: Vec<_> = self.goals.iter().filter(|it| it.has_say()).map(goal).collect();
         writeln!(f, "Policy    {}: {}", Plain(&self.policy), goals.join(", "))?;
 

@@ -78,8 +78,7 @@ impl Replay<'_> {
         }
         let mut pod = self.pod(task);
         let tolerations = &mut Arc::make_mut(&mut pod.constraints).tolerations;
-        let patience = Toleration { key: Some(BOOTING.key.clone()), value: None, effect: None };
-        *tolerations = tolerations.iter().cloned().chain([patience]).collect();
+        *tolerations = tolerations.iter().cloned().chain([patience()]).collect();
         if self.now < self.autoscaler.booting_until
             && let Some(node) = self.engine.place(self.date, pod.clone())
         {
@@ -88,6 +87,15 @@ impl Replay<'_> {
         let pool = self.cheapest_pool_for(&pod)?;
         self.add_to_pool(pool, self.scenario.site.pools[pool].boot_time);
         self.engine.place(self.date, pod)
+    }
+
+    /// Adds the nodes of one pool that so many such pods would fill, as far as it may grow.
+    pub(super) fn add_nodes_for(&mut self, pod: &Pod, count: usize) {
+        let Some(index) = self.cheapest_pool_for(pod) else { return };
+        let pool = &self.scenario.site.pools[index];
+        let each = pool.template.allocatable.holds(&pod.footprint.requests, &pool.overhead);
+        let nodes = count.div_ceil(each.max(1)).min(pool.max - self.autoscaler.sizes[index]);
+        (0..nodes).for_each(|_| self.add_to_pool(index, pool.boot_time));
     }
 
     fn cheapest_pool_for(&mut self, pod: &Pod) -> Option<usize> {
@@ -194,6 +202,11 @@ impl Replay<'_> {
         }
         true
     }
+}
+
+/// Lets a pod book room on a node that is booting.
+pub fn patience() -> Toleration {
+    Toleration { key: Some(BOOTING.key.clone()), value: None, effect: None }
 }
 
 /// A job would lose its work, so it keeps its node.

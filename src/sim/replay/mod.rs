@@ -2,6 +2,7 @@
 
 mod autoscaler;
 mod cards;
+mod gangs;
 mod nodes;
 mod pods;
 mod sample;
@@ -96,7 +97,9 @@ pub fn replay(scenario: &Scenario, contender: &Contender, progress: &dyn Fn(usiz
         let look = replay.next_look();
         let next =
             [arrival, look, replay.next_event()].into_iter().flatten().min().unwrap_or(Millis::MAX);
-        let is_busy = arrival.or(look).is_some() || replay.unfinished > 0;
+        // A gang that services keep out would go on trying for ever.
+        let will_let_go = replay.engine.backlog().held > 0 || replay.engine.is_collecting();
+        let is_busy = arrival.or(look.filter(|_| will_let_go)).is_some() || replay.unfinished > 0;
         match trace.end {
             End::Cut(end) if next > end => break replay.advance(end),
             End::NotBefore(end) if !is_busy && next > end => {
@@ -168,9 +171,10 @@ impl<'a> Replay<'a> {
         self.events.peek().map(|&Reverse((time, _))| time)
     }
 
-    /// When the engine will next look at a job that it holds.
+    /// When the engine will next look at a job that it holds, or at a gang.
     fn next_look(&self) -> Option<Millis> {
-        let alarm = self.engine.next_alarm().filter(|_| self.engine.backlog().held > 0)?;
+        let backlog = self.engine.backlog();
+        let alarm = self.engine.next_alarm().filter(|_| backlog.held + backlog.in_gangs > 0)?;
         Some(self.now + (self.date.duration_until(alarm).as_millis() as Millis).max(1))
     }
 
@@ -195,7 +199,14 @@ impl<'a> Replay<'a> {
     fn schedule(&mut self) {
         while let Some(attempt) = self.engine.attempt(self.date) {
             let task = pods::task_of(&attempt.pod);
-            self.sampler.consider(&mut self.engine, self.date, task, &attempt);
+            match attempt.pod.gang() {
+                Some(gang) if attempt.node.is_none() => {
+                    self.make_room_for(gang, &attempt.evictions);
+                    continue;
+                }
+                Some(_) => {}
+                None => self.sampler.consider(&mut self.engine, self.date, task, &attempt),
+            }
             let node = match attempt.node {
                 None if attempt.held.is_some() => None,
                 None if attempt.evictions.is_empty() => self.find_new_node(task),

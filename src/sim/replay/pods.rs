@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use compact_str::ToCompactString;
+use compact_str::{ToCompactString, format_compact};
 
 use super::{Event, Replay, SCHEDULER, cards};
 use crate::engine::{Attempt, Change};
 use crate::model::time::Millis;
-use crate::model::{Constraints, Footprint, Pod, Text, Uid};
+use crate::model::{Constraints, Footprint, Gang, Pod, Text, Uid};
 use crate::sim::Contender;
 use crate::sim::log::Stint;
 use crate::sim::trace::Life;
@@ -57,7 +57,13 @@ impl Replay<'_> {
         let arrival = self.followers.get(&task).copied().unwrap_or(spec.arrival);
         let timing = self.is_timed.then(|| self.scenario.timing(spec, arrival, self.boot_time));
         let timing = timing.flatten().map(Arc::new);
-        Pod { uid: uid_of(task), name: spec.name.clone(), timing, ..shape.clone() }
+        let mut pod = Pod { uid: uid_of(task), name: spec.name.clone(), timing, ..shape.clone() };
+        if let Some(job) = spec.job.filter(|_| self.scenario.terms.gangs) {
+            let key = format_compact!("{}/{}", pod.namespace, job.serial);
+            let gang = Gang { key, size: Some(job.pods.get()), ..Gang::default() };
+            Arc::make_mut(&mut pod.footprint).gang = Some(gang.into());
+        }
+        pod
     }
 
     fn life_of(&self, task: u32) -> Life {
@@ -87,11 +93,15 @@ impl Replay<'_> {
 
     /// The engine has placed the task. It runs once the node has booted.
     pub(super) fn start(&mut self, task: u32, node: &Text) {
+        self.start_from(self.now, task, node);
+    }
+
+    pub(super) fn start_from(&mut self, earliest: Millis, task: u32, node: &Text) {
         let State::Pending { since } = self.states[task as usize] else {
             unreachable!("it was placed twice")
         };
         let (node, stint) = (self.present[node], self.log.stints.len() as u32);
-        let started = self.now.max(self.machines[node as usize].ready);
+        let started = earliest.max(self.machines[node as usize].ready);
         self.log.stints.push(Stint { task, node, submitted: since, started, ended: NEVER_RAN });
         self.states[task as usize] = State::Placed { stint };
         if let Life::Runs(run_time) = self.life_of(task) {

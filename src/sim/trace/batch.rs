@@ -121,6 +121,7 @@ fn read_job(
     let bytes_each = if is_alea { memory / f64::from(processors) } else { memory * 1024.0 };
     let pods = processors.div_ceil(pod_cpus);
     trace.expect(pods as usize)?;
+    let parallel = trace.parallel_job(pods);
     for nth in 0..pods {
         let cpus = pod_cpus.min(processors - nth * pod_cpus);
         let shape = trace.sketch(Sketch {
@@ -130,6 +131,7 @@ fn read_job(
         })?;
         let name = format_compact!("job-{job}-{nth}");
         trace.add(Task {
+            job: parallel,
             kind: Some(kind.clone()),
             requested: requested_time.map(|seconds| seconds as u32),
             ..Task::new(name, shape, submitted + offset, Life::Runs(run_time))

@@ -1,6 +1,7 @@
 //! Collects what a reader finds, and makes a trace of it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -9,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::recording::NodeLife;
-use super::{End, Life, Shape, Task, Trace};
+use super::{End, Life, ParallelJob, Shape, Task, Trace};
 use crate::k8s::convert::{self, Converted};
 use crate::k8s::{Snapshot, wire};
 use crate::model::time::{Calendar, HOUR, Millis, SECOND};
@@ -125,6 +126,12 @@ impl Builder {
     pub fn expect(&self, pods: usize) -> Result<()> {
         ensure!(pods <= MOST_PODS - self.tasks.len(), "more than the limit of {MOST_PODS} pods");
         Ok(())
+    }
+
+    /// For the next tasks, if they are several.
+    pub fn parallel_job(&self, pods: u32) -> Option<ParallelJob> {
+        let pods = NonZeroU32::new(pods).filter(|pods| pods.get() > 1)?;
+        Some(ParallelJob { serial: self.tasks.len() as u32, pods })
     }
 
     pub fn add(&mut self, mut task: Task) -> Result<()> {

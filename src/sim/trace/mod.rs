@@ -9,6 +9,7 @@ pub mod recording;
 pub(super) mod sheet;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
@@ -69,12 +70,31 @@ pub struct Task {
     pub kind: Option<Text>,
     /// The seconds that a log says it asked for.
     pub requested: Option<u32>,
+    /// The pods of the parallel job that it is one of.
+    pub job: Option<ParallelJob>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ParallelJob {
+    /// It differs from job to job.
+    pub serial: u32,
+    pub pods: NonZeroU32,
 }
 
 impl Task {
     pub fn new(name: impl Into<Text>, shape: u32, arrival: Millis, life: Life) -> Self {
-        let (origin, kind, requested) = Default::default();
-        Self { name: name.into(), shape, arrival, life, follows: false, origin, kind, requested }
+        let (origin, kind, requested, job) = Default::default();
+        Self {
+            name: name.into(),
+            shape,
+            arrival,
+            life,
+            follows: false,
+            origin,
+            kind,
+            requested,
+            job,
+        }
     }
 }
 

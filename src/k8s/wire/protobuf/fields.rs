@@ -78,6 +78,8 @@ const VOLUME: Shape = Message(&[
         2,
         "volumeSource",
         Inline(&[
+            (1, "hostPath", UNREAD),
+            (2, "emptyDir", Message(&[(1, "medium", Text)])),
             (3, "gcePersistentDisk", Message(&[(1, "pdName", Text), (4, "readOnly", Bool)])),
             (4, "awsElasticBlockStore", Message(&[(1, "volumeID", Text), (4, "readOnly", Bool)])),
             (8, "iscsi", Message(&[(2, "iqn", Text), (6, "readOnly", Bool)])),

@@ -1,0 +1,105 @@
+//! `lsmos consolidate`: finds the paid nodes that could be emptied and, if asked, empties them.
+
+mod apply;
+mod budgets;
+mod replacements;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+pub use apply::{apply, clean_up};
+
+use crate::engine::Consolidation;
+use crate::k8s::{Snapshot, convert};
+use crate::model::{Policy, Text};
+use crate::still::Still;
+use budgets::Budgets;
+
+pub struct Terms {
+    /// Only its pods are moved.
+    pub scheduler: String,
+    /// They win over the cluster's.
+    pub policies: BTreeMap<Text, Policy>,
+    pub includes_karpenter: bool,
+}
+
+pub struct Plan {
+    pub consolidation: Consolidation,
+    pub paid_nodes: usize,
+    pub notes: Vec<String>,
+}
+
+/// A cluster, with its paid nodes sorted into those whose pods may all move and those that stay.
+struct Survey {
+    still: Still,
+    candidates: Vec<Text>,
+    kept: Vec<(Text, String)>,
+    now: Timestamp,
+}
+
+pub fn plan(snapshot: Snapshot, terms: &Terms, now: Timestamp) -> Result<Plan> {
+    let Survey { mut still, candidates, kept, .. } = Survey::of(snapshot, terms, now)?;
+    let paid_nodes = candidates.len() + kept.len();
+    let mut consolidation = still.engine.consolidate(&candidates, &[], now);
+    consolidation.kept.extend(kept);
+    consolidation.kept.sort();
+    let guessed = still.engine.cluster().guessed_count();
+    still.notes.extend((guessed > 0).then(|| format!("the price of {guessed} node(s) is a guess")));
+    Ok(Plan { consolidation, paid_nodes, notes: still.notes })
+}
+
+impl Plan {
+    /// Keeps the first releases that have pods to move. An empty node takes no effort.
+    pub fn limit_to(&mut self, most: usize) {
+        let Consolidation { releases, kept } = &mut self.consolidation;
+        let mut count = 0;
+        let beyond = releases.extract_if(.., |release| {
+            count += usize::from(!release.moves.is_empty());
+            count > most && !release.moves.is_empty()
+        });
+        kept.extend(beyond.map(|release| (release.node, "it is beyond --max-nodes".into())));
+        kept.sort();
+    }
+}
+
+impl Survey {
+    fn of(mut snapshot: Snapshot, terms: &Terms, now: Timestamp) -> Result<Self> {
+        let Terms { scheduler, policies, includes_karpenter } = terms;
+        let mut still = Still::new(&mut snapshot, policies.clone(), (scheduler, scheduler), now)?;
+        let anchor = |node| convert::node_anchor(node, *includes_karpenter).map(String::from);
+        let mut anchors: HashMap<Text, Option<String>> =
+            snapshot.nodes.iter().map(|node| (node.metadata.name.clone(), anchor(node))).collect();
+        let mut budgets = Budgets::among(&snapshot.facts);
+        for pod in still.pods_among(snapshot.pods) {
+            let (pod, why) = convert::tenant(pod, scheduler, now);
+            if let Some(anchor @ None) = pod.node.as_ref().and_then(|node| anchors.get_mut(node))
+                && pod.keeps_node_alive()
+            {
+                *anchor = why.or_else(|| budgets.objection(&pod)).map(|why| format!("{pod} {why}"));
+            }
+            still.add(pod);
+        }
+        // Pending pods have the first claim on free room.
+        while let Some(attempt) = still.engine.attempt(now) {
+            if let Some(anchor) = attempt.node.and_then(|node| anchors.get_mut(&node)) {
+                anchor.get_or_insert_with(|| format!("{} is about to go there", attempt.pod));
+            }
+        }
+
+        let (mut candidates, mut kept) = (Vec::new(), Vec::new());
+        for (_, host) in
+            still.engine.cluster().hosts().filter(|(_, it)| it.rate.hold_hourly() > 0.0)
+        {
+            let name = host.node.name.clone();
+            let is_leaving = || host.node.is_being_removed().then(|| "it is being removed".into());
+            match anchors.remove(&name).flatten().or_else(is_leaving) {
+                Some(why) => kept.push((name, why)),
+                None => candidates.push(name),
+            }
+        }
+        Ok(Self { still, candidates, kept, now })
+    }
+}

@@ -1,0 +1,249 @@
+//! The gangs that have pending members: which to try next, and when to try again.
+//!
+//! A gang that runs with too few members comes before everything else. Any other takes its turn by priority
+//! and age, like a pod.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Cause, Causes, Entry, Queue, Wakes};
+use crate::engine::cluster::{Cluster, Room};
+use crate::model::{Pod, Text, Uid};
+
+/// A gang waits this long before it may collect room.
+const FIRST_WAIT: SignedDuration = SignedDuration::from_mins(1);
+
+/// Less comes first: whether it is other than unfinished, its priority, and since when it has waited.
+pub type Seniority = (bool, Reverse<i32>, Timestamp);
+
+pub struct Waiting {
+    pub members: BTreeSet<Uid>,
+    pub seniority: Seniority,
+    /// When its members last changed, and when they were last told why they wait.
+    pub changed: Timestamp,
+    pub told: Option<Timestamp>,
+    /// It is not tried before then.
+    pub rests_until: Timestamp,
+    pub hope: Hope,
+    /// When it may next collect room, and how many turns at that have been in vain.
+    pub collects_from: Timestamp,
+    pub turns: u32,
+    alarm: Option<Timestamp>,
+    /// Its place among the due, and whether nothing but room has called it.
+    due: Option<(Seniority, bool)>,
+}
+
+/// What could help a gang that did not fit.
+#[derive(Default)]
+pub struct Hope {
+    pub causes: Causes,
+    /// One member of each shape.
+    pub shapes: Vec<Arc<Pod>>,
+    /// The room that the cluster must have free in all.
+    pub least_room: Room,
+    /// Room anywhere, even if it suits no member yet.
+    pub takes_any_room: bool,
+    /// It could fit if other pods left.
+    pub could_collect: bool,
+}
+
+#[derive(Default)]
+pub struct Gangs {
+    waiting: HashMap<Text, Waiting>,
+    /// Those that are to be tried whatever the room.
+    called: HashSet<Text>,
+    due: BTreeSet<(Seniority, Text)>,
+    alarms: BTreeSet<(Timestamp, Text)>,
+    /// The one gang that collects room, and until when.
+    pub collector: Option<(Text, Timestamp)>,
+    /// Whether another might now.
+    lacks_collector: bool,
+}
+
+impl Waiting {
+    pub fn is_unfinished(&self) -> bool {
+        !self.seniority.0
+    }
+}
+
+impl Gangs {
+    pub fn get(&self, key: &str) -> Option<&Waiting> {
+        self.waiting.get(key)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Waiting> {
+        self.waiting.get_mut(key)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Text, &Waiting)> {
+        self.waiting.iter().filter(|(_, gang)| !gang.members.is_empty())
+    }
+
+    pub fn next_alarm(&self) -> Option<Timestamp> {
+        self.alarms.first().map(|&(time, _)| time)
+    }
+
+    pub fn is_collector(&self, key: &str) -> bool {
+        self.collector.as_ref().is_some_and(|(collector, _)| collector == key)
+    }
+
+    pub fn end_collection(&mut self) {
+        (self.collector, self.lacks_collector) = (None, true);
+    }
+
+    pub fn call(&mut self, key: &Text) {
+        if self.waiting.contains_key(key) {
+            self.called.insert(key.clone());
+        }
+    }
+
+    /// The gang has been tried, and what that did to its members is no reason to try it again.
+    pub fn settle(&mut self, key: &Text, alarm: Option<Timestamp>) {
+        self.called.remove(key);
+        self.set_alarm(key, alarm);
+    }
+
+    /// In place of any other.
+    pub fn set_alarm(&mut self, key: &Text, time: Option<Timestamp>) {
+        let Some(gang) = self.waiting.get_mut(key) else { return };
+        if let Some(old) = std::mem::replace(&mut gang.alarm, time) {
+            self.alarms.remove(&(old, key.clone()));
+        }
+        self.alarms.extend(time.map(|time| (time, key.clone())));
+    }
+
+    pub(super) fn join(&mut self, key: &Text, entry: &Entry) {
+        let (priority, arrived) = (entry.pod.footprint.priority, entry.arrived);
+        let gang = self.waiting.entry(key.clone()).or_insert_with(|| Waiting {
+            members: BTreeSet::new(),
+            seniority: (true, Reverse(priority), arrived),
+            changed: arrived,
+            told: None,
+            rests_until: arrived,
+            hope: Hope::default(),
+            collects_from: arrived + FIRST_WAIT,
+            turns: 0,
+            alarm: None,
+            due: None,
+        });
+        gang.members.insert(entry.pod.uid.clone());
+        gang.seniority.1 = gang.seniority.1.min(Reverse(priority));
+        gang.rests_until = gang.rests_until.max(entry.backoff_ends);
+        if arrived >= gang.changed {
+            (gang.changed, gang.told) = (arrived, None);
+        }
+        self.call(key);
+    }
+
+    pub(super) fn leave(&mut self, key: &Text, uid: &str) {
+        self.waiting.get_mut(key).into_iter().for_each(|gang| _ = gang.members.remove(uid));
+        self.call(key);
+    }
+
+    /// A member that is only being filed again must not cost its gang its age, so this is apart.
+    pub fn forget_if_empty(&mut self, key: &Text) {
+        if self.waiting.get(key).is_some_and(|gang| gang.members.is_empty()) {
+            self.set_alarm(key, None);
+            self.called.remove(key);
+            if let Some((seniority, _)) = self.waiting.remove(key).and_then(|gang| gang.due) {
+                self.due.remove(&(seniority, key.clone()));
+            }
+            if self.is_collector(key) {
+                self.end_collection();
+            }
+        }
+    }
+
+    pub(super) fn wake(&mut self, wakes: &Wakes, cluster: &Cluster) {
+        if self.waiting.is_empty() {
+            return;
+        }
+        let (could_help, kinds) = (wakes.could_help(cluster), wakes.kinds());
+        for (key, gang) in &mut self.waiting {
+            let hope = &gang.hope;
+            let is_helped = |causes| {
+                kinds.overlaps(causes) && hope.shapes.iter().any(|pod| could_help(pod, causes))
+            };
+            if is_helped(hope.causes.without(Cause::Room)) {
+                self.called.insert(key.clone());
+            } else if gang.due.is_none()
+                && kinds.has(Cause::Room)
+                && cluster.has_free(hope.least_room)
+                && (hope.takes_any_room || is_helped(Causes::of(Cause::Room)))
+            {
+                gang.due = Some((gang.seniority, true));
+                self.due.insert((gang.seniority, key.clone()));
+            }
+        }
+    }
+
+    /// The first that is worth a try, if it `goes_next`.
+    fn take(
+        &mut self,
+        cluster: &Cluster,
+        now: Timestamp,
+        goes_next: impl Fn(&Seniority) -> bool,
+    ) -> Option<Text> {
+        loop {
+            self.list_due(cluster, now);
+            self.due.first().filter(|(seniority, _)| goes_next(seniority))?;
+            let (_, key) = self.due.pop_first()?;
+            let gang = self.waiting.get_mut(&key)?;
+            let (_, is_for_room) = gang.due.take()?;
+            if now < gang.rests_until {
+                let rests_until = gang.rests_until;
+                self.set_alarm(&key, Some(rests_until));
+            } else if !is_for_room || cluster.has_free(gang.hope.least_room) {
+                // If it does not collect after all, the next oldest may.
+                self.lacks_collector |= std::mem::take(&mut gang.hope.could_collect);
+                return Some(key);
+            }
+        }
+    }
+
+    fn list_due(&mut self, cluster: &Cluster, now: Timestamp) {
+        while let Some((_, key)) = self.alarms.first().filter(|&&(time, _)| time <= now).cloned() {
+            self.set_alarm(&key, None);
+            self.call(&key);
+        }
+        if std::mem::take(&mut self.lacks_collector) && self.collector.is_none() {
+            let able =
+                self.iter().filter(|(_, it)| it.hope.could_collect && it.collects_from <= now);
+            let oldest = able.min_by_key(|&(key, gang)| (gang.seniority, key));
+            self.called.extend(oldest.map(|(key, _)| key.clone()));
+        }
+        for key in self.called.drain() {
+            let Some(gang) = self.waiting.get_mut(&key) else { continue };
+            gang.seniority.0 = !cluster.is_unfinished(&key);
+            if let Some((old, _)) = gang.due.replace((gang.seniority, false)) {
+                self.due.remove(&(old, key.clone()));
+            }
+            self.due.insert((gang.seniority, key));
+        }
+    }
+}
+
+impl Queue {
+    /// The gang to try next, unless a pod comes before it.
+    pub fn take_gang(&mut self, cluster: &Cluster, now: Timestamp) -> Option<Text> {
+        if self.gangs.waiting.is_empty() {
+            return None;
+        }
+        self.ring(now);
+        let (top, head) = (self.top_priority(), self.ready.keys().next().copied());
+        self.gangs.take(cluster, now, |&(can_wait, rank, since)| {
+            let is_older = head.is_none_or(|(other, (time, _))| (rank, since) <= (other, time));
+            !can_wait || (Some(rank.0) >= top && is_older)
+        })
+    }
+
+    /// The gang's pending members.
+    pub fn members(&self, key: &str) -> Vec<Arc<Pod>> {
+        let uids = self.gangs.get(key).into_iter().flat_map(|gang| &gang.members);
+        uids.map(|uid| self.entries[uid].pod.clone()).collect()
+    }
+}

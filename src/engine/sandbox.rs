@@ -1,0 +1,66 @@
+//! Changes to the cluster that are only tried out.
+//!
+//! Invariant: unless they are kept, the cluster ends as it began, and no waiting pod hears of them.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Engine, NodeId};
+use crate::model::{Pod, Uid};
+
+pub struct Sandbox<'a> {
+    pub engine: &'a mut Engine,
+    pub now: Timestamp,
+    steps: Vec<Step>,
+}
+
+enum Step {
+    Placed(Uid),
+    Lifted(Arc<Pod>),
+    LiftedNominee(Arc<Pod>),
+}
+
+impl<'a> Sandbox<'a> {
+    pub fn new(engine: &'a mut Engine, now: Timestamp) -> Self {
+        Self { engine, now, steps: Vec::new() }
+    }
+
+    /// One whose changes are undone before these are.
+    pub fn within(&mut self) -> Sandbox<'_> {
+        Sandbox::new(self.engine, self.now)
+    }
+
+    pub fn place(&mut self, pod: &Pod, node: NodeId) {
+        let node = Some(self.engine.name_of(node));
+        self.engine.cluster.add_pod(Arc::new(Pod { node, started: Some(self.now), ..pod.clone() }));
+        self.steps.push(Step::Placed(pod.uid.clone()));
+    }
+
+    /// Frees the room that the pod holds, whether it is placed or a nominee.
+    pub fn lift(&mut self, uid: &str) {
+        let cluster = &mut self.engine.cluster;
+        let placed = cluster.remove_pod(uid).map(Step::Lifted);
+        self.steps.extend(placed.or_else(|| cluster.remove_nominee(uid).map(Step::LiftedNominee)));
+    }
+
+    pub fn keep(mut self) {
+        self.steps.clear();
+    }
+}
+
+impl Drop for Sandbox<'_> {
+    fn drop(&mut self) {
+        let cluster = &mut self.engine.cluster;
+        for step in self.steps.drain(..).rev() {
+            match step {
+                Step::Placed(uid) => {
+                    cluster.remove_pod(&uid);
+                    cluster.facts.withdraw(&uid);
+                }
+                Step::Lifted(pod) => cluster.add_pod(pod),
+                Step::LiftedNominee(pod) => cluster.add_nominee(pod),
+            }
+        }
+    }
+}

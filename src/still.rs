@@ -1,0 +1,64 @@
+//! An engine that holds a cluster as it was at one moment, for `explain` and `consolidate`.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use foldhash::HashSet;
+use jiff::Timestamp;
+
+use crate::engine::{Change, Engine};
+use crate::k8s::{Snapshot, convert, wire};
+use crate::model::{Pod, Policy, Text};
+
+pub struct Still {
+    pub engine: Engine,
+    /// What the reader should know.
+    pub notes: Vec<String>,
+    scheduler: Text,
+    at: Timestamp,
+}
+
+impl Still {
+    /// With all of the snapshot but its pods. `policies` win over its own, and the durations are
+    /// those that `learner` has stored.
+    pub fn new(
+        snapshot: &mut Snapshot,
+        mut policies: BTreeMap<Text, Policy>,
+        (scheduler, learner): (&str, &str),
+        at: Timestamp,
+    ) -> Result<Self> {
+        snapshot.add_policies_to(&mut policies);
+        snapshot.add_series_to(&mut policies)?;
+        let mut engine = Engine::new(scheduler);
+        engine.apply(at, Change::History(snapshot.history(learner)));
+        for (name, policy) in policies {
+            engine.apply(at, Change::Policy(name, Some(policy)));
+        }
+        let mut notes = std::mem::take(&mut snapshot.warnings);
+        for node in snapshot.nodes.iter().cloned().map(convert::node) {
+            notes.extend(node.warnings.iter().map(|it| format!("node {}: {it}", node.value.name)));
+            engine.apply(at, Change::Node(node.value));
+        }
+        snapshot.facts.iter().for_each(|news| engine.apply(at, Change::Fact(news.clone())));
+        Ok(Self { engine, notes, scheduler: scheduler.into(), at })
+    }
+
+    /// Those that take room, or wait for it. Of two copies of a pod, the later counts.
+    pub fn pods_among(&self, pods: Vec<wire::Pod>) -> impl Iterator<Item = wire::Pod> + use<> {
+        let (mut seen, scheduler) = (HashSet::default(), self.scheduler.clone());
+        pods.into_iter().rev().filter(move |pod| {
+            // How long we would still yield to another scheduler's pod is not in a snapshot.
+            let is_theirs = !pod.is_bound() && pod.spec.scheduler_name != scheduler;
+            seen.insert(pod.metadata.key()) && !is_theirs && !pod.is_finished()
+        })
+    }
+
+    pub fn add(&mut self, pod: Pod) {
+        self.engine.apply(self.at, Change::Pod(identified(pod)));
+    }
+}
+
+/// A manifest has no UID.
+pub fn identified(pod: Pod) -> Pod {
+    if pod.uid.is_empty() { Pod { uid: pod.to_string().into(), ..pod } } else { pod }
+}
