@@ -153,7 +153,7 @@ fn main() -> Result<()> {
             println!();
         }
     }
-    let node = [192_000, 768 << 30];
+    let node = [148_000, 592 << 30];
     for nodes in [500, 5000] {
         let machines = shrunk(&sources[1].1, node, nodes);
         let pods: usize = machines.iter().map(|machine| machine.pods.len()).sum();

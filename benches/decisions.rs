@@ -10,12 +10,16 @@ use fearless_simd::Level;
 use jiff::{SignedDuration, Timestamp};
 use lsmos::engine::{Change, Engine};
 use lsmos::model::{
-    Constraints, DEFAULT_POLICY, Footprint, FrontMethod, LabelSelector, Lifetime, Node, NodeTerm,
-    Owner, OwnerKind, Pod, Policy, Preset, Ranking, Requirement, Resource, Timeline, Timing,
+    Constraints, DEFAULT_POLICY, Footprint, FrontMethod, Gang, LabelSelector, Lifetime, Node,
+    NodeTerm, Owner, OwnerKind, Pod, Policy, Preset, Ranking, Requirement, Resource, Timeline,
+    Timing,
 };
 use lsmos::pareto::vector_levels;
 
 const DECISIONS: usize = 10_000;
+const GANG: usize = 1000;
+/// 2027-03-01, at noon.
+const START: Timestamp = Timestamp::constant(1_803_902_400, 0);
 const REGIONS: [&str; 3] = ["us-east-1", "eu-west-1", "ap-northeast-1"];
 /// CPUs and GiB.
 const NODE_SHAPES: [(i64, i64); 7] =
@@ -59,11 +63,22 @@ fn main() {
         let cells: Vec<_> = levels.iter().map(|&level| time(case, nodes, level)).collect();
         println!("| {} | {} |", case.name, cells.join(" | "));
     }
+    if wanted.iter().all(|word| "gang".contains(word)) {
+        println!("\n| A gang of {GANG} pods | ms |\n| --- | --- |");
+        for (name, shapes, topology) in [
+            ("Alike, in as few zones as can be", 1, None),
+            ("Of four sizes", 4, None),
+            ("Within one region", 1, Some("topology.kubernetes.io/region")),
+            ("Within one node, where it cannot fit", 1, Some("kubernetes.io/hostname")),
+        ] {
+            println!("| {name} | {:.1} |", time_gang(&usual, nodes, shapes, topology));
+        }
+    }
 }
 
-fn time(case: &Case, nodes: usize, level: Level) -> String {
-    let mut rng = Rng::with_seed(1);
-    let mut now: Timestamp = "2027-03-01T12:00:00Z".parse().expect("a time");
+/// An engine with its nodes and their pods.
+fn cluster(case: &Case, nodes: usize, level: Level) -> Engine {
+    let (mut rng, now) = (Rng::with_seed(1), START);
     let mut engine = Engine::at_level("lsmos", level);
     engine.apply(now, Change::Policy(DEFAULT_POLICY.into(), Some(case.policy.clone())));
     for nth in 0..nodes {
@@ -78,6 +93,31 @@ fn time(case: &Case, nodes: usize, level: Level) -> String {
         }
         engine.apply(now, Change::Node(node));
     }
+    engine
+}
+
+/// In milliseconds, the median of five. It counts until every member has its answer.
+fn time_gang(case: &Case, nodes: usize, shapes: usize, topology: Option<&str>) -> f64 {
+    let mut times = [(); 5].map(|()| {
+        let mut engine = cluster(case, nodes, Level::new());
+        for nth in 0..GANG {
+            let mut pod = pod(format!("member-{nth}"), 96 + nth % shapes * 4, false);
+            let topology = topology.map(Into::into);
+            let gang =
+                Gang { key: "g".into(), size: Some(GANG as u32), topology, has_pod_group: false };
+            Arc::make_mut(&mut pod.footprint).gang = Some(gang.into());
+            engine.apply(START, Change::Pod(pod));
+        }
+        let start = Instant::now();
+        assert_eq!(std::iter::from_fn(|| engine.attempt(START)).count(), GANG);
+        start.elapsed().as_secs_f64() * 1e3
+    });
+    times.sort_by(f64::total_cmp);
+    times[2]
+}
+
+fn time(case: &Case, nodes: usize, level: Level) -> String {
+    let (mut engine, mut now) = (cluster(case, nodes, level), START);
     for nth in 0..DECISIONS {
         let shape = if case.new_shapes { 200 + nth } else { nth % 200 };
         engine.apply(now, Change::Pod(pod(format!("pod-{nth}"), shape, case.new_shapes)));
@@ -104,6 +144,7 @@ fn node(nth: usize) -> Node {
         ("kubernetes.io/os", "linux".into()),
         ("node.kubernetes.io/instance-type", format!("{cpus}x{gib}")),
         ("topology.kubernetes.io/region", REGIONS[nth % REGIONS.len()].into()),
+        ("topology.kubernetes.io/zone", format!("{}a", REGIONS[nth % REGIONS.len()])),
     ];
     let size = [(Resource::Cpu, cpus * 1000), (Resource::Memory, gib << 30), (Resource::Pods, 110)];
     Node {

@@ -483,6 +483,8 @@ rules:
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [list, watch]}
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch]}
   - {apiGroups: [lsmos.io], resources: [schedulingpolicies], verbs: [list, watch]}
   - {apiGroups: [lsmos.io], resources: [schedulingpolicies/status], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}

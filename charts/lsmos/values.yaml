@@ -62,6 +62,15 @@ routing:
   # Needs MutatingAdmissionPolicy, which is off by default in Kubernetes 1.34.
   enabled: false
 
+consolidate:
+  # Runs `lsmos consolidate --apply` as a CronJob, under an account of its own. It evicts pods.
+  enabled: false
+  schedule: "17 * * * *"
+  # The most nodes that one run empties.
+  maxNodes: 5
+  # Such as --include-karpenter or --timeout=15m.
+  extraArgs: []
+
 serviceMonitor:
   # Needs the Prometheus Operator.
   enabled: false

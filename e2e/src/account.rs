@@ -12,30 +12,41 @@ use crate::{Api, ControlPlane, Process, wait_until};
 impl ControlPlane {
     /// The kubeconfig of the account that the chart makes in this mode, which is also its name.
     pub fn account(&self, mode: &str) -> Result<PathBuf> {
-        let path = self.folder().join(format!("{mode}.kubeconfig"));
+        let lease = format!("/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/lsmos");
+        self.account_of_chart(mode, &format!("mode={mode},fullnameOverride={mode}"), &lease)
+    }
+
+    /// Likewise, for the account of its CronJob.
+    pub fn consolidator(&self) -> Result<PathBuf> {
+        let settings = "consolidate.enabled=true,fullnameOverride=lsmos";
+        self.account_of_chart("lsmos-consolidate", settings, "/api/v1/nodes/any")
+    }
+
+    /// `probe` is a path that it may get.
+    fn account_of_chart(&self, name: &str, settings: &str, probe: &str) -> Result<PathBuf> {
+        let path = self.folder().join(format!("{name}.kubeconfig"));
         if path.exists() {
             return Ok(path);
         }
         if self.api.get(&format!("/api/v1/namespaces/{NAMESPACE}")).is_err() {
             self.api.create(&object("v1", "Namespace", NAMESPACE, json!({})))?;
         }
-        let mut objects = chart::objects("lsmos", &format!("mode={mode},fullnameOverride={mode}"))?;
+        let mut objects = chart::objects("lsmos", settings)?;
         objects
             .retain(|it| it["kind"] == "ServiceAccount" || it["kind"].to_string().contains("Role"));
         self.api.create_all(&objects)?;
 
-        let tokens = format!("/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{mode}/token");
+        let tokens = format!("/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{name}/token");
         let reply = self.api.post(&tokens, &json!({"spec": {}}))?;
         let token = reply["status"]["token"].as_str().context("no token")?.to_owned();
         let api = Api { token, ..self.api.clone() };
-        let lease = format!("/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/lsmos");
         wait_until("the permissions to take effect", || {
-            let paths = [&lease, "/api/v1/nodes?limit=1", "/apis/storage.k8s.io/v1/storageclasses"];
+            let paths = [probe, "/api/v1/nodes?limit=1", "/apis/storage.k8s.io/v1/storageclasses"];
             Ok(paths.iter().all(|path| {
                 !api.get(path).is_err_and(|it| it.to_string().contains("403 Forbidden"))
             }))
         })?;
-        self.write_kubeconfig(mode, &api.token, &api.url, NAMESPACE)
+        self.write_kubeconfig(name, &api.token, &api.url, NAMESPACE)
     }
 
     /// Starts kube-scheduler as the chart does in this mode, with `change` made to its configuration.

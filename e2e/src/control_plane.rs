@@ -168,7 +168,7 @@ impl ControlPlane {
             "--leader-elect=false",
             "--kube-api-qps=1000",
             "--kube-api-burst=1000",
-            "--controllers=deployment,replicaset,statefulset,daemonset,job,persistentvolume-binder",
+            "--controllers=deployment,replicaset,statefulset,daemonset,job,disruption,persistentvolume-binder",
         ]);
         Process::start(&mut command, self.folder())
     }

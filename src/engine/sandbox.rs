@@ -1,6 +1,6 @@
 //! Changes to the cluster that are only tried out.
 //!
-//! Invariant: unless they are kept, the cluster ends as it began, and no waiting pod hears of them.
+//! Invariant: the cluster ends as it began, and no waiting pod hears of them.
 
 use std::sync::Arc;
 
@@ -44,15 +44,18 @@ impl<'a> Sandbox<'a> {
         self.steps.extend(placed.or_else(|| cluster.remove_nominee(uid).map(Step::LiftedNominee)));
     }
 
-    pub fn keep(mut self) {
-        self.steps.clear();
+    /// Keeps the changes that `work` makes only if it succeeds.
+    pub fn all_or_none<T, E>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let before = self.steps.len();
+        work(self).inspect_err(|_| self.undo_from(before))
     }
-}
 
-impl Drop for Sandbox<'_> {
-    fn drop(&mut self) {
+    fn undo_from(&mut self, step: usize) {
         let cluster = &mut self.engine.cluster;
-        for step in self.steps.drain(..).rev() {
+        for step in self.steps.drain(step..).rev() {
             match step {
                 Step::Placed(uid) => {
                     cluster.remove_pod(&uid);
@@ -62,5 +65,11 @@ impl Drop for Sandbox<'_> {
                 Step::LiftedNominee(pod) => cluster.add_nominee(pod),
             }
         }
+    }
+}
+
+impl Drop for Sandbox<'_> {
+    fn drop(&mut self) {
+        self.undo_from(0);
     }
 }

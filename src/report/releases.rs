@@ -50,7 +50,7 @@ impl<'a> Releases<'a> {
         Self {
             nodes: releases.iter().map(|release| release.node.as_str()).collect(),
             moves: moves.collect(),
-            monthly_saving: releases.iter().fold(0.0, |sum, it| sum + it.monthly_saving),
+            monthly_saving: consolidation.monthly_saving(),
             paid_nodes: *paid_nodes,
             kept: consolidation.kept.iter().map(|(node, reason)| Kept { node, reason }).collect(),
             notes,

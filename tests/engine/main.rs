@@ -1,6 +1,8 @@
 //! The engine on its own, with time passed in.
 
+mod backlog;
 mod churn;
+mod gangs;
 mod queue;
 mod reference;
 mod replicas;
@@ -10,6 +12,7 @@ mod waiting;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use lsmos::engine::{Change, Engine};
 use lsmos::model::{Constraints, Footprint, Lifetime, Node, Pod, Resource, Timing};
 
 fn at(seconds: i64) -> Timestamp {
@@ -48,4 +51,32 @@ fn footprint(pod: &mut Pod) -> &mut Footprint {
 
 fn constraints(pod: &mut Pod) -> &mut Constraints {
     Arc::make_mut(&mut pod.constraints)
+}
+
+struct Bench(Engine);
+
+impl Bench {
+    fn new(nodes: &[Node], pods: &[Pod]) -> Self {
+        let mut bench = Self(Engine::new("lsmos"));
+        nodes.iter().for_each(|node| bench.0.apply(at(0), Change::Node(node.clone())));
+        pods.iter().for_each(|pod| bench.0.apply(at(0), Change::Pod(pod.clone())));
+        bench
+    }
+
+    /// Every attempt that is due, as `pod>node`, or `pod>` if no node took it.
+    fn attempts(&mut self, seconds: i64) -> Vec<String> {
+        let attempts = std::iter::from_fn(|| self.0.attempt(at(seconds)));
+        attempts.map(|it| format!("{}>{}", it.pod.name, it.node.unwrap_or_default())).collect()
+    }
+
+    fn after(&mut self, seconds: i64, change: Change) -> Vec<String> {
+        self.0.apply(at(seconds), change);
+        self.attempts(seconds)
+    }
+}
+
+const NONE: [&str; 0] = [];
+
+fn placed(name: &str, cpus: i64, node: &str) -> Pod {
+    Pod { node: Some(node.into()), ..pod(name, cpus) }
 }

@@ -1,37 +1,8 @@
 //! Which pods are tried, in what order, and when again.
 
-use lsmos::engine::{Change, Engine};
 use lsmos::model::{Effect, LabelSelector, Owner, OwnerKind, PodTerm, Requirement, Taint};
 
 use super::*;
-
-struct Bench(Engine);
-
-impl Bench {
-    fn new(nodes: &[Node], pods: &[Pod]) -> Self {
-        let mut bench = Self(Engine::new("lsmos"));
-        nodes.iter().for_each(|node| bench.0.apply(at(0), Change::Node(node.clone())));
-        pods.iter().for_each(|pod| bench.0.apply(at(0), Change::Pod(pod.clone())));
-        bench
-    }
-
-    /// Every attempt that is due, as `pod>node`, or `pod>` if no node took it.
-    fn attempts(&mut self, seconds: i64) -> Vec<String> {
-        let attempts = std::iter::from_fn(|| self.0.attempt(at(seconds)));
-        attempts.map(|it| format!("{}>{}", it.pod.name, it.node.unwrap_or_default())).collect()
-    }
-
-    fn after(&mut self, seconds: i64, change: Change) -> Vec<String> {
-        self.0.apply(at(seconds), change);
-        self.attempts(seconds)
-    }
-}
-
-const NONE: [&str; 0] = [];
-
-fn placed(name: &str, cpus: i64, node: &str) -> Pod {
-    Pod { node: Some(node.into()), ..pod(name, cpus) }
-}
 
 fn with_priority(mut pod: Pod, priority: i32) -> Pod {
     footprint(&mut pod).priority = priority;

@@ -1,11 +1,14 @@
-//! `lsmos explain` on files, run as a user runs it.
+//! `lsmos explain` and `lsmos consolidate` on files, run as a user runs them.
 
 mod cases;
 mod catalogs;
 #[path = "../common/mod.rs"]
 mod common;
+mod consolidate;
+mod ends;
 mod files;
 mod filters;
+mod gangs;
 mod lifetimes;
 #[allow(dead_code, reason = "shared with the live tests, which use the rest")]
 #[path = "../../e2e/src/objects.rs"]

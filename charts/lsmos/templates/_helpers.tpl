@@ -60,3 +60,18 @@ imagePullPolicy: {{ $image.pullPolicy }}
 securityContext:
   {{- toYaml $context | nindent 2 }}
 {{- end }}
+
+{{/* Takes the verbs. */}}
+{{- define "lsmos.readingRules" -}}
+{{- $verbs := join ", " . -}}
+- apiGroups: [""]
+  resources: [nodes, pods, namespaces, persistentvolumeclaims, persistentvolumes]
+  verbs: [{{ $verbs }}]
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+  verbs: [{{ $verbs }}]
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [{{ $verbs }}]}
+- {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [{{ $verbs }}]}
+- {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [{{ $verbs }}]}
+- {apiGroups: [lsmos.io], resources: [schedulingpolicies], verbs: [{{ $verbs }}]}
+{{- end }}

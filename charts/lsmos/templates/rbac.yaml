@@ -40,16 +40,7 @@ kind: ClusterRole
 metadata:
   {{- include "lsmos.clusterMetadata" . | nindent 2 }}
 rules:
-  - apiGroups: [""]
-    resources: [nodes, pods, namespaces, persistentvolumeclaims, persistentvolumes]
-    verbs: [list, watch]
-  - apiGroups: [storage.k8s.io]
-    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
-    verbs: [list, watch]
-  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-  - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [list, watch]}
-  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch]}
-  - {apiGroups: [lsmos.io], resources: [schedulingpolicies], verbs: [list, watch]}
+  {{- include "lsmos.readingRules" (list "list" "watch") | nindent 2 }}
   - {apiGroups: [lsmos.io], resources: [schedulingpolicies/status], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   {{- if or (eq .Values.mode "scheduler") .Values.kubeScheduler.bindThroughLsmos }}

@@ -1,6 +1,7 @@
 //! The image and the chart on real kubelets, from install to uninstall.
 
 mod cluster;
+mod consolidate;
 mod images;
 mod replay;
 
@@ -62,13 +63,16 @@ fn exercise(cluster: &Cluster) -> Result<()> {
     ])?;
 
     step("From helm install --wait to the first pod bound", || {
-        deploy("install", "")?;
+        deploy("install", consolidate::SETTINGS)?;
         ensure!(was_placed_by_lsmos(&place(cluster, "first")?));
         Ok(())
     })?;
     step("Checking the release", || check_release(cluster))?;
     step("Replaying as a scheduler, and killing the leader midway", || {
         replay::run(cluster, "as-scheduler", || kill_leader(cluster))
+    })?;
+    step("Emptying a node, while a Deployment with a budget stays available", || {
+        consolidate::run(cluster)
     })?;
     step("Surviving an upgrade to a policy that lsmos refuses", || {
         let settings = "--set=policy.prices[0].timeZone=Europe/Berln";

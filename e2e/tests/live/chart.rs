@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use lsmos_e2e::objects::{POLICIES, object, priority_class};
+use lsmos_e2e::objects::{POLICIES, priority_class};
 use lsmos_e2e::{Fault, Proxy, chart, generated, in_repository, path_of, tool};
 
 use super::*;
@@ -47,7 +47,9 @@ fn generated_files_are_current_and_versions_agree() -> Result<()> {
 #[test]
 fn the_chart_and_the_workflows_pass_their_linters() -> Result<()> {
     for mode in MODES {
-        let settings = format!("mode={mode},routing.enabled=true,serviceMonitor.enabled=true");
+        let settings = format!(
+            "mode={mode},routing.enabled=true,serviceMonitor.enabled=true,consolidate.enabled=true"
+        );
         output_of(
             chart::helm()?.args(["lint", "--strict", "--set", &settings]).arg(chart::path()),
         )?;
@@ -105,7 +107,7 @@ fn each_mode_installs_without_drift_under_restricted_pod_security() -> Result<()
     api.create(&namespace(chart::NAMESPACE, "pod-security.kubernetes.io/enforce", "restricted"))?;
     for (mode, containers) in MODES.into_iter().zip([1, 2, 1]) {
         let settings = format!(
-            "mode={mode},routing.enabled=true,policy.preset=balanced,podLabels.mode={mode}"
+            "mode={mode},routing.enabled=true,consolidate.enabled=true,policy.preset=balanced,podLabels.mode={mode}"
         );
         install(&plane, &settings)?;
         for sent in chart::objects("lsmos", &settings)? {
@@ -237,6 +239,8 @@ fn the_chart_grants_exactly_what_lsmos_uses() -> Result<()> {
     ])?;
     plane.install_crd()?;
     let api = &plane.api;
+    install_kind(api, "scheduling.x-k8s.io/v1alpha1", "PodGroup", "Namespaced")?;
+    install_kind(api, "karpenter.sh/v1", "NodeClaim", "Cluster")?;
     api.create_all(&[
         policy("default", json!({})),
         priority_class("high", 1000),

@@ -1,7 +1,6 @@
 //! Learned durations, series and held pods, through restarts.
 
 use jiff::{SignedDuration, Timestamp};
-use lsmos_e2e::objects::object;
 
 use super::*;
 
@@ -11,11 +10,11 @@ pub fn job(name: &str) -> Value {
     pod(name, "1", "1Gi").with_spec(json!({"restartPolicy": "Never"}))
 }
 
-fn lasting(name: &str, duration: &str) -> Value {
+pub fn lasting(name: &str, duration: &str) -> Value {
     job(name).annotated("lsmos.io/expected-duration", duration)
 }
 
-fn from_now(seconds: i64) -> Timestamp {
+pub fn from_now(seconds: i64) -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second() + seconds).expect("it is near")
 }
 

@@ -1,13 +1,16 @@
 //! lsmos and its chart against a real API server. Each test has a control plane of its own.
 
 mod access;
+mod alerts;
 mod baselines;
 mod chart;
+mod consolidate;
 mod encodings;
 mod extender;
 mod extender_safety;
 mod failover;
 mod faults;
+mod gangs;
 mod lifetimes;
 mod mixed;
 mod neighbours;
@@ -21,7 +24,7 @@ mod workloads;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use lsmos_e2e::objects::{With, node, node_path, pod, pod_path, policy};
+use lsmos_e2e::objects::{With, node, node_path, object, pod, pod_path, policy};
 use lsmos_e2e::{Api, ControlPlane, Lsmos, lsmos_command, output_of, wait_for, wait_until};
 use serde_json::{Value, json};
 
@@ -91,6 +94,23 @@ fn eventually_sound(api: &Api) -> Result<()> {
                 && room.values().all(|left| left[0] < cpu || left[1] < memory)
         }))
     })
+}
+
+/// Installs a CRD that takes any fields, in place of another project's.
+fn install_kind(api: &Api, api_version: &str, kind: &str, scope: &str) -> Result<()> {
+    let (group, version) = api_version.split_once('/').expect("it has a group");
+    let plural = kind.to_lowercase() + "s";
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let versions = [json!({"name": version, "served": true, "storage": true, "schema": schema})];
+    let spec = json!({"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": versions});
+    let name = format!("{plural}.{group}");
+    api.create(&object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        &name,
+        json!({"spec": spec}),
+    ))?;
+    wait_until("the CRD", || Ok(api.get(&format!("/apis/{api_version}/{plural}")).is_ok()))
 }
 
 fn explain(plane: &ControlPlane, pod: &str) -> Result<Value> {

@@ -31,11 +31,7 @@ impl Engine {
                 self.rest_collector(now);
                 return true;
             }
-            Some((other, _))
-                if gangs.get(other).is_some_and(|it| it.seniority <= gang.seniority) =>
-            {
-                return true;
-            }
+            Some((other, _)) if !gangs.outranks(key, other) => return true,
             _ if !may_begin => return true,
             _ => None,
         };
@@ -66,11 +62,7 @@ impl Engine {
         }
         let mut staying = self.unfinished_gangs();
         staying.push(roster.key.clone());
-        let holders =
-            self.queue.gangs.collector.iter().flat_map(|(key, _)| self.queue.members(key));
-        let holders = Vec::from_iter(holders);
         let mut sandbox = self.sandbox_for(roster, now);
-        holders.iter().for_each(|pod| sandbox.lift(&pod.uid));
         let seating = arrange(&mut sandbox, roster, Recourse::Await(&staying));
         (seating.seats.len() >= roster.quorum()).then_some(seating)
     }

@@ -35,10 +35,13 @@ pub struct Verdict {
 }
 
 impl Engine {
-    /// A cluster in which the gang's members hold no room.
+    /// A cluster in which no room is held for the gang's members, nor for a collector that comes after it.
     pub(super) fn sandbox_for(&mut self, roster: &Roster, now: Timestamp) -> Sandbox<'_> {
+        let gangs = &self.queue.gangs;
+        let junior = gangs.collector.iter().filter(|(other, _)| gangs.outranks(&roster.key, other));
+        let holders = Vec::from_iter(junior.flat_map(|(key, _)| self.queue.members(key)));
         let mut sandbox = Sandbox::new(self, now);
-        roster.members.iter().for_each(|pod| sandbox.lift(&pod.uid));
+        roster.members.iter().chain(&holders).for_each(|pod| sandbox.lift(&pod.uid));
         sandbox
     }
 

@@ -91,6 +91,10 @@ impl Gangs {
         self.collector.as_ref().is_some_and(|(collector, _)| collector == key)
     }
 
+    pub fn outranks(&self, key: &str, other: &str) -> bool {
+        self.get(key).zip(self.get(other)).is_some_and(|(it, other)| it.seniority < other.seniority)
+    }
+
     pub fn end_collection(&mut self) {
         (self.collector, self.lacks_collector) = (None, true);
     }

@@ -151,9 +151,10 @@ impl Queue {
     ) -> Option<Uid> {
         // One that was called and found no node has more against it than a lack of room.
         if let Some((uid, _)) = self.groups.called.take()
-            && let Some(entry) = self.unfile(&uid)
+            && let Some(entry) = self.entries.get_mut(&uid)
         {
-            self.file(Entry { tag: None, ..entry });
+            self.groups.unfile(entry);
+            entry.tag = None;
         }
         let group =
             self.groups.open.take().filter(|it| Some(it.priority) >= self.top_priority())?;

@@ -39,6 +39,10 @@ pub fn read<T: Digest>(input: &mut Input) -> Result<Vec<Found<T>>> {
         let document =
             Document::deserialize(&mut serde_json::Deserializer::from_reader(&mut *text));
         document.with_context(|| place.clone())?.unpack(&place, &mut found);
+        // Or the buffer might end before the next one begins.
+        while text.fill_buf()?.first().is_some_and(|byte| b"\r\n".contains(byte)) {
+            text.consume(1);
+        }
     }
     let options = serde_saphyr::options! {
         strict_booleans: true,
