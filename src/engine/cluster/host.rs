@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::jobs::Jobs;
-use super::tiers::Tiers;
+use super::tiers::{Room, Tiers};
 use crate::engine::forecast::UNKNOWN_JOB;
 use crate::model::{Lifetime, Node, Pod, Rate, Resource, Resources};
 
@@ -24,6 +24,11 @@ impl Host {
         amounts
             .map(|(it, size)| self.usage.requested.get(it) as f64 / size as f64)
             .fold(0.0, f64::max)
+    }
+
+    pub(super) fn free_room(&self) -> Room {
+        let (size, used) = (&self.node.allocatable, &self.usage.requested);
+        [size.cpu - used.cpu, size.memory - used.memory].map(|free| free.max(0))
     }
 
     /// The hours from now for which pods with no known end keep the node alive.

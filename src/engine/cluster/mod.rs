@@ -158,8 +158,17 @@ impl Cluster {
         self.nominees.get(uid)
     }
 
-    pub(super) fn has_free(&self, room: Room) -> bool {
-        self.free.iter().zip(room).all(|(&free, wanted)| free >= wanted.into())
+    /// In all, and what is left of it by the nominees that `holds` picks.
+    pub(super) fn free_room(&self, holds: impl Fn(&Pod) -> bool) -> [[i128; 2]; 2] {
+        let mut left = self.free;
+        for (name, nominees) in &self.nominees_by_node {
+            let Some(free) = self.find(name).map(|id| self.host(id).free_room()) else { continue };
+            for (nth, left) in left.iter_mut().enumerate() {
+                let held = nominees.iter().filter(|pod| holds(pod)).map(|pod| room_of(pod)[nth]);
+                *left -= i128::from(held.fold(0, i64::saturating_add).min(free[nth]));
+            }
+        }
+        [self.free, left]
     }
 
     pub(super) fn has_pod_below(&self, priority: i32) -> bool {
@@ -348,11 +357,8 @@ impl Cluster {
 
     fn count_load(&mut self, host: &Host, present: bool) {
         self.market.count_load(host, present);
-        let (size, used) = (&host.node.allocatable, &host.usage.requested);
-        for (total, free) in
-            self.free.iter_mut().zip([size.cpu - used.cpu, size.memory - used.memory])
-        {
-            *total += i128::from(if present { free.max(0) } else { -free.max(0) });
+        for (total, free) in self.free.iter_mut().zip(host.free_room()) {
+            *total += i128::from(if present { free } else { -free });
         }
     }
 

@@ -162,11 +162,26 @@ impl Gangs {
         }
     }
 
+    /// A test of whether the nodes have as much free in all as a gang needs, and may take.
+    fn has_room(&self, cluster: &Cluster) -> impl Fn(&Waiting) -> bool + use<> {
+        let collector = self.collector.as_ref().map(|(key, _)| key);
+        let holder = collector.and_then(|key| self.get(key)).map(|gang| gang.seniority);
+        let [free, unheld] =
+            cluster.free_room(|pod| collector.is_some() && pod.gang() == collector);
+        move |gang| {
+            let is_kept_out =
+                holder.is_some_and(|it| it < gang.seniority && it.1 <= gang.seniority.1);
+            let room = if is_kept_out { unheld } else { free };
+            room.into_iter().zip(gang.hope.least_room).all(|(free, least)| free >= least.into())
+        }
+    }
+
     pub(super) fn wake(&mut self, wakes: &Wakes, cluster: &Cluster) {
         if self.waiting.is_empty() {
             return;
         }
         let (could_help, kinds) = (wakes.could_help(cluster), wakes.kinds());
+        let has_room = self.has_room(cluster);
         for (key, gang) in &mut self.waiting {
             let hope = &gang.hope;
             let is_helped = |causes| {
@@ -176,7 +191,7 @@ impl Gangs {
                 self.called.insert(key.clone());
             } else if gang.due.is_none()
                 && kinds.has(Cause::Room)
-                && cluster.has_free(hope.least_room)
+                && has_room(gang)
                 && (hope.takes_any_room || is_helped(Causes::of(Cause::Room)))
             {
                 gang.due = Some((gang.seniority, true));
@@ -192,8 +207,10 @@ impl Gangs {
         now: Timestamp,
         goes_next: impl Fn(&Seniority) -> bool,
     ) -> Option<Text> {
+        self.list_due(cluster, now);
+        self.due.first()?;
+        let has_room = self.has_room(cluster);
         loop {
-            self.list_due(cluster, now);
             self.due.first().filter(|(seniority, _)| goes_next(seniority))?;
             let (_, key) = self.due.pop_first()?;
             let gang = self.waiting.get_mut(&key)?;
@@ -201,7 +218,7 @@ impl Gangs {
             if now < gang.rests_until {
                 let rests_until = gang.rests_until;
                 self.set_alarm(&key, Some(rests_until));
-            } else if !is_for_room || cluster.has_free(gang.hope.least_room) {
+            } else if !is_for_room || has_room(gang) {
                 // If it does not collect after all, the next oldest may.
                 self.lacks_collector |= std::mem::take(&mut gang.hope.could_collect);
                 return Some(key);

@@ -89,6 +89,11 @@ impl Replay<'_> {
         self.engine.place(self.date, pod)
     }
 
+    pub(super) fn could_have_new_node(&self) -> bool {
+        let mut pools = self.scenario.site.pools.iter().zip(&self.autoscaler.sizes);
+        self.now < self.autoscaler.booting_until || pools.any(|(pool, &size)| size < pool.max)
+    }
+
     /// Adds the nodes of one pool that so many such pods would fill, as far as it may grow.
     pub(super) fn add_nodes_for(&mut self, pod: &Pod, count: usize) {
         let Some(index) = self.cheapest_pool_for(pod) else { return };

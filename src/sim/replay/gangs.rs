@@ -11,7 +11,7 @@ impl Replay<'_> {
     pub(super) fn make_room_for(&mut self, gang: &Text, victims: &[Arc<Pod>]) {
         self.log.preemptions += victims.len();
         victims.iter().for_each(|victim| self.evict(pods::task_of(victim)));
-        if !victims.is_empty() || !self.scenario.site.can_scale() {
+        if !victims.is_empty() || !self.could_have_new_node() {
             return;
         }
         let mut most_fitting = None;
