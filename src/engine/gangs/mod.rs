@@ -106,7 +106,8 @@ impl Engine {
 
     fn hope_of(&self, roster: &Roster, verdict: &Verdict) -> Hope {
         let lifting = verdict.seating.misfits.iter().map(|(_, it)| Causes::that_could_lift(it));
-        let always = [Cause::NodeAdded, Cause::NodeLabels, Cause::NodeTaints, Cause::Promise];
+        let always =
+            [Cause::Room, Cause::NodeAdded, Cause::NodeLabels, Cause::NodeTaints, Cause::Promise];
         let least = roster.least_requests();
         Hope {
             causes: lifting.chain(always.map(Causes::of)).fold(Causes::default(), Causes::union),

@@ -109,6 +109,16 @@ impl Engine {
         Ok(self.decided.drain(earlier..).filter_map(|it| Some((it.pod, it.node?))).collect())
     }
 
+    /// The most CPU and memory that an autoscaler could still add. A gang that lacks more is not tried.
+    pub fn expect_growth(&mut self, room: [i64; 2]) {
+        self.queue.gangs.growth = Some(room);
+    }
+
+    /// Whether a pending pod holds room there.
+    pub fn is_held(&self, node: &str) -> bool {
+        !self.cluster.nominees_on(node).is_empty()
+    }
+
     /// Whether a gang keeps room from other pods, for a time.
     pub fn is_collecting(&self) -> bool {
         self.queue.gangs.collector.is_some()

@@ -33,8 +33,16 @@ pub struct Waiting {
     pub collects_from: Timestamp,
     pub turns: u32,
     alarm: Option<Timestamp>,
-    /// Its place among the due, and whether nothing but room has called it.
-    due: Option<(Seniority, bool)>,
+    /// Its place among the due.
+    due: Option<(Seniority, Summons)>,
+}
+
+/// What has changed for a gang. The greater is the harder to rule out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Summons {
+    Room,
+    Nodes,
+    Own,
 }
 
 /// What could help a gang that did not fit.
@@ -62,6 +70,8 @@ pub struct Gangs {
     pub collector: Option<(Text, Timestamp)>,
     /// Whether another might now.
     lacks_collector: bool,
+    /// The most room that an autoscaler could add, which only a replay knows.
+    pub growth: Option<Room>,
 }
 
 impl Waiting {
@@ -163,16 +173,20 @@ impl Gangs {
     }
 
     /// A test of whether the nodes have as much free in all as a gang needs, and may take.
-    fn has_room(&self, cluster: &Cluster) -> impl Fn(&Waiting) -> bool + use<> {
+    fn has_room(&self, cluster: &Cluster) -> impl Fn(&Waiting, Summons) -> bool + use<> {
         let collector = self.collector.as_ref().map(|(key, _)| key);
         let holder = collector.and_then(|key| self.get(key)).map(|gang| gang.seniority);
         let [free, unheld] =
             cluster.free_room(|pod| collector.is_some() && pod.gang() == collector);
-        move |gang| {
+        let growth = self.growth.unwrap_or([i64::MAX; 2]);
+        move |gang, summons| {
             let is_kept_out =
                 holder.is_some_and(|it| it < gang.seniority && it.1 <= gang.seniority.1);
-            let room = if is_kept_out { unheld } else { free };
-            room.into_iter().zip(gang.hope.least_room).all(|(free, least)| free >= least.into())
+            let free = if is_kept_out { unheld } else { free };
+            let more = if summons == Summons::Nodes { growth } else { [0; 2] };
+            let least = gang.hope.least_room;
+            summons == Summons::Own
+                || (0..2).all(|nth| free[nth] >= (least[nth] - more[nth]).into())
         }
     }
 
@@ -187,15 +201,17 @@ impl Gangs {
             let is_helped = |causes| {
                 kinds.overlaps(causes) && hope.shapes.iter().any(|pod| could_help(pod, causes))
             };
-            if is_helped(hope.causes.without(Cause::Room)) {
-                self.called.insert(key.clone());
-            } else if gang.due.is_none()
-                && kinds.has(Cause::Room)
-                && has_room(gang)
-                && (hope.takes_any_room || is_helped(Causes::of(Cause::Room)))
+            let summons = match kinds.overlaps(hope.causes.without(Cause::Room)) {
+                true => Summons::Nodes,
+                false => Summons::Room,
+            };
+            if gang.due.is_none_or(|(_, earlier)| earlier < summons)
+                && has_room(gang, summons)
+                && ((hope.takes_any_room && kinds.has(Cause::Room)) || is_helped(hope.causes))
             {
-                gang.due = Some((gang.seniority, true));
-                self.due.insert((gang.seniority, key.clone()));
+                let seniority = gang.due.map_or(gang.seniority, |(seniority, _)| seniority);
+                gang.due = Some((seniority, summons));
+                self.due.insert((seniority, key.clone()));
             }
         }
     }
@@ -214,11 +230,11 @@ impl Gangs {
             self.due.first().filter(|(seniority, _)| goes_next(seniority))?;
             let (_, key) = self.due.pop_first()?;
             let gang = self.waiting.get_mut(&key)?;
-            let (_, is_for_room) = gang.due.take()?;
+            let (_, summons) = gang.due.take()?;
             if now < gang.rests_until {
                 let rests_until = gang.rests_until;
                 self.set_alarm(&key, Some(rests_until));
-            } else if !is_for_room || has_room(gang) {
+            } else if has_room(gang, summons) {
                 // If it does not collect after all, the next oldest may.
                 self.lacks_collector |= std::mem::take(&mut gang.hope.could_collect);
                 return Some(key);
@@ -240,7 +256,7 @@ impl Gangs {
         for key in self.called.drain() {
             let Some(gang) = self.waiting.get_mut(&key) else { continue };
             gang.seniority.0 = !cluster.is_unfinished(&key);
-            if let Some((old, _)) = gang.due.replace((gang.seniority, false)) {
+            if let Some((old, _)) = gang.due.replace((gang.seniority, Summons::Own)) {
                 self.due.remove(&(old, key.clone()));
             }
             self.due.insert((gang.seniority, key));

@@ -159,7 +159,8 @@ impl Queue {
         let group =
             self.groups.open.take().filter(|it| Some(it.priority) >= self.top_priority())?;
         let shelf = self.groups.shelves.get(&group.aisle).filter(|it| it.shape_count() > 1)?;
-        let gap = group.gap(cluster, cluster.find(&group.node)?, now);
+        let node = cluster.find(&group.node)?;
+        let gap = group.gap(cluster, node, now);
         let empty = Gap { free: gap.size, ..gap };
         let find = |wanted| shelf.find(level, wanted, &gap);
         let follower = match group.rule {
@@ -175,7 +176,9 @@ impl Queue {
             return Some(uid);
         }
         let (&(Reverse(priority), _), head) = self.ready.first_key_value()?;
-        let is_patient = self.prospects.is_empty()
+        // Where nodes cost nothing, starting with the largest only keeps more pods waiting.
+        let is_patient = (cluster.paid[node] || group.rule == Grouping::BigAndSmall)
+            && self.prospects.is_empty()
             && self.parking.sweep_priority().is_none()
             && now < self.entries[head].arrived + PATIENCE;
         (is_patient && priority == group.priority)

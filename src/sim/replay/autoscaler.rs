@@ -16,7 +16,7 @@ use super::nodes::{BOOTING, overhead_pod, tenants};
 use super::{Event, Replay, cards, pods};
 use crate::engine::{Change, Host};
 use crate::model::time::{MINUTE, Millis};
-use crate::model::{Lifetime, Pod, Text, Toleration};
+use crate::model::{Lifetime, Pod, Resource, Text, Toleration};
 use crate::sim::Scenario;
 use crate::sim::log::Kit;
 
@@ -89,6 +89,21 @@ impl Replay<'_> {
         self.engine.place(self.date, pod)
     }
 
+    /// A node has joined the pool, or left it.
+    pub(super) fn resize(&mut self, pool: usize, change: isize) {
+        let sizes = &mut self.autoscaler.sizes;
+        sizes[pool] = sizes[pool].strict_add_signed(change);
+        let growth = [Resource::Cpu, Resource::Memory].map(|resource| {
+            let pools = self.scenario.site.pools.iter().zip(&*sizes);
+            let each = pools.map(|(pool, &size)| {
+                let nodes = pool.max.saturating_sub(size) as i64;
+                pool.template.allocatable.get(&resource).saturating_mul(nodes)
+            });
+            each.fold(0, i64::saturating_add)
+        });
+        self.engine.expect_growth(growth);
+    }
+
     pub(super) fn could_have_new_node(&self) -> bool {
         let mut pools = self.scenario.site.pools.iter().zip(&self.autoscaler.sizes);
         self.now < self.autoscaler.booting_until || pools.any(|(pool, &size)| size < pool.max)
@@ -159,7 +174,8 @@ impl Replay<'_> {
         let is_due = machine.slack_since.is_some_and(|since| since + site.idle_timeout <= self.now);
         let Some(pool) = self.log.nodes[node as usize].pool.filter(|_| is_due) else { return };
         let size = self.autoscaler.sizes[pool];
-        if size <= site.pools[pool].min || !(machine.pods == 0 || self.drain(node)) {
+        let is_held = self.engine.is_held(&self.log.nodes[node as usize].name);
+        if size <= site.pools[pool].min || is_held || !(machine.pods == 0 || self.drain(node)) {
             self.autoscaler.kept.insert(node);
             return;
         }

@@ -96,7 +96,7 @@ impl Replay<'_> {
         self.present.insert(name.clone(), index);
         self.machines.push(Machine { ready: self.now + boot_time, pods: 0, slack_since: None });
         self.log.nodes.push(Uptime { name, pool, kit, life: self.now..Millis::MAX });
-        pool.into_iter().for_each(|pool| self.autoscaler.sizes[pool] += 1);
+        pool.into_iter().for_each(|pool| self.resize(pool, 1));
         self.reassess(index);
         index
     }
@@ -129,10 +129,10 @@ impl Replay<'_> {
     pub(super) fn retire(&mut self, index: u32) {
         let Uptime { name, pool, life, .. } = &mut self.log.nodes[index as usize];
         life.end = self.now;
-        pool.iter().for_each(|&pool| self.autoscaler.sizes[pool] -= 1);
         self.machines[index as usize].slack_since = None;
         self.present.remove(name);
-        let name = name.clone();
+        let (name, pool) = (name.clone(), *pool);
+        pool.into_iter().for_each(|pool| self.resize(pool, -1));
         self.apply(Change::PodGone(overhead_uid(&name).into()));
         self.apply(Change::NodeGone(name));
     }
