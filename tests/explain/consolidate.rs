@@ -170,3 +170,20 @@ fn a_random_plan_moves_each_pod_once_overfills_nothing_and_nears_the_lower_bound
         assert!((100 - released.len()) as f64 <= f64::from(bound) * 1.05, "seed {seed}");
     }
 }
+
+#[test]
+fn the_manual_shows_what_its_example_prints() {
+    let example = include_bytes!("../../manifests/examples/shrunk.yaml");
+    let table = lsmos(&[("file", example)], &["consolidate", "--cluster=file"]).unwrap();
+    assert!(include_str!("../../docs/consolidate.md").contains(&table), "{table}");
+}
+
+#[test]
+fn a_stream_of_json_may_break_anywhere_in_the_reader() {
+    // One of these ends an object exactly where a buffer of 64 KiB does.
+    let length = paid("a", "1").annotated("padding", "").to_string().len();
+    for padding in (1 << 16) - length - 2..=(1 << 16) - length {
+        let objects = [paid("a", "1").annotated("padding", &"x".repeat(padding)), paid("b", "1"), paid("c", "1")];
+        assert_eq!(plan_with(&objects, &[])["paidNodes"], 3);
+    }
+}
