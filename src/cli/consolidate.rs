@@ -49,11 +49,11 @@ impl Consolidate {
             scheduler: self.scheduler_name,
             policies: policies.unwrap_or_default(),
             includes_karpenter: self.include_karpenter,
+            most_nodes: self.max_nodes.unwrap_or(usize::MAX),
         };
         let print_plan = |snapshot: Snapshot| -> Result<Plan> {
             ensure!(!snapshot.nodes.is_empty(), "there is no node to consolidate");
-            let mut plan = consolidate::plan(snapshot, &terms, Timestamp::now())?;
-            self.max_nodes.into_iter().for_each(|most| plan.limit_to(most));
+            let plan = consolidate::plan(snapshot, &terms, Timestamp::now())?;
             self.output.print(&Releases::of(&plan, self.apply)).map(|()| plan)
         };
         if !self.cluster.is_empty() {

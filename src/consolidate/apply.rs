@@ -1,26 +1,23 @@
-//! Carries a plan out, one node and one pod at a time.
+//! Carries a plan out, one node at a time.
 //!
 //! Invariant: a node that we have marked ends either empty and cordoned, or as we found it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use foldhash::HashMap;
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use tokio::time::{sleep, timeout};
+use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
-use super::replacements::{Replacements, Stage, Strength, owner_of};
+use super::drain::Drain;
+use super::replacements::Replacements;
 use super::{Survey, Terms};
 use crate::engine::Release;
-use crate::k8s::api::{Api, Evicted, Mark};
+use crate::k8s::api::{Api, Mark};
 use crate::k8s::{Snapshot, wire};
 use crate::live::Stop;
 use crate::model::{Node, Pod, Text};
-
-/// Between two tries of an eviction that a budget forbids.
-const PAUSE: Duration = Duration::from_secs(1);
 
 /// Undoes what a run that was killed has left, both in the cluster and in the snapshot.
 pub async fn clean_up(api: &Api, snapshot: &mut Snapshot) -> Result<()> {
@@ -49,11 +46,12 @@ pub async fn apply(
     terms: &Terms,
     patience: Duration,
 ) -> Result<()> {
-    let mut stop = Stop::listen()?;
+    let (mut stop, mut hangup) = (Stop::listen()?, signal(SignalKind::hangup())?);
     let mut marked = Vec::from_iter(releases.iter().map(|release| release.node.clone()));
     let result = tokio::select! {
         result = release_all(api, releases, &mut marked, terms, patience) => result,
         () = stop.requested() => Err(anyhow::anyhow!("interrupted")),
+        _ = hangup.recv() => Err(anyhow::anyhow!("the terminal has closed")),
     };
     let mut left = Vec::new();
     // The one that is cordoned comes first.
@@ -112,71 +110,41 @@ async fn release(
         return Ok(false);
     }
     // Only now is it certain which pods are there.
-    let mut snapshot = api.snapshot_with_series(&terms.policies).await?;
-    snapshot
-        .nodes
-        .iter_mut()
-        .filter(|it| it.metadata.name == node)
-        .for_each(|it| it.spec.unschedulable = false);
-    let pods = match Survey::of(snapshot, terms, Timestamp::now())?.drain(node, marked) {
-        Ok(release) => Vec::from_iter(release.moves.into_iter().map(|(pod, _)| pod)),
+    let pods = match pods_to_move(api, node, marked, terms).await? {
+        Ok(pods) => pods,
         Err(why) => {
             warn!("{node} stays: {why}");
             return Ok(false);
         }
     };
     info!("cordoned {node}; moving {} pod(s)", pods.len());
-    move_all(api, &pods, node, patience).await?;
+    let replacements =
+        Replacements::follow(api, node, &terms.scheduler, pods.iter().map(|it| &**it));
+    Drain { api, pods: &pods, replacements: replacements.await?, patience }.run().await?;
     info!("{node} is empty, and stays cordoned for the autoscaler to remove");
     Ok(true)
 }
 
-/// A workload loses one pod at a time, even if it has no budget.
-async fn move_all(api: &Api, pods: &[Arc<Pod>], node: &str, patience: Duration) -> Result<()> {
-    let mut replacements = Replacements::follow(api, pods.iter().map(|pod| &**pod)).await?;
-    let mut starting = HashMap::<Text, (&Pod, Strength)>::default();
-    let wait = async |replacements: &mut Replacements, (pod, before): &(&Pod, Strength), stage| {
-        let late = if stage == Stage::Ready { "is not ready" } else { "has no node" };
-        let regained = timeout(patience, replacements.regained(before, stage)).await.ok();
-        regained.with_context(|| format!("the replacement of {pod} {late} after {patience:?}"))
-    };
-    for pod in pods {
-        if let Some(sibling) = starting.remove(&owner_of(pod)) {
-            wait(&mut replacements, &sibling, Stage::Ready).await?;
+/// In order, or else why the node stays.
+async fn pods_to_move(
+    api: &Api,
+    node: &Text,
+    closed: &[Text],
+    terms: &Terms,
+) -> Result<Result<Vec<Arc<Pod>>, String>> {
+    let mut snapshot = api.snapshot_with_series(&terms.policies).await?;
+    let ours = snapshot.nodes.iter_mut().filter(|it| it.metadata.name == node);
+    ours.for_each(|node| node.spec.unschedulable = false);
+    for pod in snapshot.pods.iter().filter(|pod| pod.spec.node_name == node) {
+        if api.is_pinned(&pod.metadata).await? {
+            return Ok(Err(format!("the template of {} names a node", pod.metadata.key())));
         }
-        let Some(before) = replacements.strength_with(pod) else { continue };
-        let (moving, siblings) = ((&**pod, before), replacements.siblings_on(pod, node));
-        evict(api, pod, patience).await?;
-        wait(&mut replacements, &moving, Stage::Bound).await?;
-        ensure!(
-            replacements.siblings_on(pod, node) < siblings,
-            "the replacement of {pod} came back to it"
-        );
-        starting.insert(owner_of(pod), moving);
     }
-    for moving in starting.values() {
-        wait(&mut replacements, moving, Stage::Ready).await?;
+    let now = Timestamp::now();
+    let Survey { mut still, kept, .. } = Survey::of(snapshot, terms, now)?;
+    if let Some((_, why)) = kept.into_iter().find(|(kept, _)| kept == node) {
+        return Ok(Err(why));
     }
-    Ok(())
-}
-
-async fn evict(api: &Api, pod: &Pod, patience: Duration) -> Result<()> {
-    let began = tokio::time::Instant::now();
-    while let Evicted::NotYet(why) = api.evict(pod).await? {
-        if began.elapsed() > patience {
-            bail!("{pod} may still not be evicted after {patience:?}: {why}");
-        }
-        sleep(PAUSE).await;
-    }
-    info!("evicted {pod}");
-    Ok(())
-}
-
-impl Survey {
-    fn drain(mut self, node: &Text, closed: &[Text]) -> Result<Release, String> {
-        let wanted = Vec::from_iter(self.candidates.into_iter().filter(|it| it == node));
-        let mut plan = self.still.engine.consolidate(&wanted, closed, self.now);
-        let why = plan.kept.into_iter().chain(self.kept).find(|(it, _)| it == node);
-        plan.releases.pop().ok_or(why.map_or("it is no longer paid for".into(), |(_, why)| why))
-    }
+    let release = still.engine.drain_alone(node, closed, now);
+    Ok(release.map(|release| release.moves.into_iter().map(|(pod, _)| pod).collect()))
 }

@@ -2,12 +2,13 @@
 
 mod apply;
 mod budgets;
+mod drain;
 mod replacements;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 pub use apply::{apply, clean_up};
@@ -24,6 +25,7 @@ pub struct Terms {
     /// They win over the cluster's.
     pub policies: BTreeMap<Text, Policy>,
     pub includes_karpenter: bool,
+    pub most_nodes: usize,
 }
 
 pub struct Plan {
@@ -37,13 +39,12 @@ struct Survey {
     still: Still,
     candidates: Vec<Text>,
     kept: Vec<(Text, String)>,
-    now: Timestamp,
 }
 
 pub fn plan(snapshot: Snapshot, terms: &Terms, now: Timestamp) -> Result<Plan> {
-    let Survey { mut still, candidates, kept, .. } = Survey::of(snapshot, terms, now)?;
+    let Survey { mut still, candidates, kept } = Survey::of(snapshot, terms, now)?;
     let paid_nodes = candidates.len() + kept.len();
-    let mut consolidation = still.engine.consolidate(&candidates, &[], now);
+    let mut consolidation = still.engine.consolidate(&candidates, terms.most_nodes, now);
     consolidation.kept.extend(kept);
     consolidation.kept.sort();
     let guessed = still.engine.cluster().guessed_count();
@@ -51,34 +52,28 @@ pub fn plan(snapshot: Snapshot, terms: &Terms, now: Timestamp) -> Result<Plan> {
     Ok(Plan { consolidation, paid_nodes, notes: still.notes })
 }
 
-impl Plan {
-    /// Keeps the first releases that have pods to move. An empty node takes no effort.
-    pub fn limit_to(&mut self, most: usize) {
-        let Consolidation { releases, kept } = &mut self.consolidation;
-        let mut count = 0;
-        let beyond = releases.extract_if(.., |release| {
-            count += usize::from(!release.moves.is_empty());
-            count > most && !release.moves.is_empty()
-        });
-        kept.extend(beyond.map(|release| (release.node, "it is beyond --max-nodes".into())));
-        kept.sort();
-    }
-}
-
 impl Survey {
     fn of(mut snapshot: Snapshot, terms: &Terms, now: Timestamp) -> Result<Self> {
-        let Terms { scheduler, policies, includes_karpenter } = terms;
+        let Terms { scheduler, policies, includes_karpenter, .. } = terms;
         let mut still = Still::new(&mut snapshot, policies.clone(), (scheduler, scheduler), now)?;
         let anchor = |node| convert::node_anchor(node, *includes_karpenter).map(String::from);
         let mut anchors: HashMap<Text, Option<String>> =
             snapshot.nodes.iter().map(|node| (node.metadata.name.clone(), anchor(node))).collect();
-        let mut budgets = Budgets::among(&snapshot.facts);
-        for pod in still.pods_among(snapshot.pods) {
+        let budgets = Budgets::among(&snapshot.facts);
+        let pods = Vec::from_iter(still.pods_among(snapshot.pods));
+        let unready =
+            pods.iter().filter(|pod| !pod.is_ready() && pod.metadata.deletion_timestamp.is_none());
+        let weakened: HashSet<Text> =
+            unready.filter_map(|it| Some(it.metadata.controller()?.uid.clone())).collect();
+        for pod in pods {
+            let is_relied_on = pod.is_ready()
+                && pod.metadata.controller().is_some_and(|it| weakened.contains(&it.uid));
             let (pod, why) = convert::tenant(pod, scheduler, now);
             if let Some(anchor @ None) = pod.node.as_ref().and_then(|node| anchors.get_mut(node))
                 && pod.keeps_node_alive()
             {
-                *anchor = why.or_else(|| budgets.objection(&pod)).map(|why| format!("{pod} {why}"));
+                let why = why.or_else(|| budgets.objection(&pod, is_relied_on));
+                *anchor = why.map(|why| format!("{pod} {why}"));
             }
             still.add(pod);
         }
@@ -100,6 +95,6 @@ impl Survey {
                 None => candidates.push(name),
             }
         }
-        Ok(Self { still, candidates, kept, now })
+        Ok(Self { still, candidates, kept })
     }
 }

@@ -1,12 +1,14 @@
-//! Follows the pods of the workloads that are being moved, to see their replacements start.
+//! Follows a node that is being emptied, and the workloads that leave it.
 
 use anyhow::{Result, bail};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use futures_util::FutureExt;
 use futures_util::stream::{BoxStream, StreamExt};
+use jiff::Timestamp;
 
 use crate::k8s::api::{Api, Update};
-use crate::k8s::wire;
-use crate::model::{Pod, Text};
+use crate::k8s::{convert, wire};
+use crate::model::{Pod, Text, Uid};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Stage {
@@ -15,13 +17,7 @@ pub enum Stage {
     Ready,
 }
 
-struct Replica {
-    node: Text,
-    stage: Stage,
-}
-
 /// How far an owner's pods had come before an eviction, and so must come again.
-#[derive(Clone)]
 pub struct Strength {
     owner: Text,
     evicted: Text,
@@ -29,33 +25,51 @@ pub struct Strength {
     ready: usize,
 }
 
-pub struct Replacements {
+pub struct Replacements<'a> {
+    node: &'a str,
+    scheduler: &'a str,
     updates: BoxStream<'static, Update<wire::Pod>>,
-    /// By their owner's UID, and then their own. Terminating pods are left out.
-    replicas: HashMap<Text, HashMap<Text, Replica>>,
+    /// By their owner's UID, and then their own. Terminating pods are left out, as in the next.
+    replicas: HashMap<Text, HashMap<Text, Stage>>,
+    /// The pods that keep the node alive, each with why it may not be evicted.
+    pub tenants: HashMap<Uid, (Pod, Option<&'static str>)>,
     is_current: bool,
 }
 
-impl Replacements {
-    pub async fn follow(api: &Api, pods: impl Iterator<Item = &Pod>) -> Result<Self> {
-        let owners: HashSet<_> = pods.map(owner_of).collect();
-        let replicas = owners.into_iter().map(|owner| (owner, HashMap::default())).collect();
-        let mut replacements = Self { updates: api.watch(), replicas, is_current: false };
-        while !replacements.is_current {
-            match replacements.updates.next().await {
-                Some(Update::Failed(failure)) => bail!(failure),
-                update => replacements.take_in(update),
-            }
-        }
+impl<'a> Replacements<'a> {
+    pub async fn follow(
+        api: &Api,
+        node: &'a str,
+        scheduler: &'a str,
+        pods: impl Iterator<Item = &Pod>,
+    ) -> Result<Self> {
+        let replicas = pods.map(|pod| (owner_of(pod), HashMap::default())).collect();
+        let (updates, tenants) = (api.watch(), HashMap::default());
+        let mut replacements =
+            Self { node, scheduler, updates, replicas, tenants, is_current: false };
+        replacements.catch_up().await?;
         Ok(replacements)
     }
 
-    /// `None` if the pod has gone by itself.
-    pub fn strength_with(&self, pod: &Pod) -> Option<Strength> {
-        let (owner, evicted) = (owner_of(pod), Text::from(&*pod.uid));
-        self.replicas[&owner].get(&evicted)?;
+    /// Takes in all that has arrived.
+    pub async fn catch_up(&mut self) -> Result<()> {
+        loop {
+            let update = match self.is_current {
+                true => self.updates.next().now_or_never().flatten(),
+                false => self.updates.next().await,
+            };
+            match update {
+                Some(Update::Failed(failure)) if !failure.is_passing() => bail!(failure),
+                Some(update) => self.take_in(update),
+                None => return Ok(()),
+            }
+        }
+    }
+
+    pub fn strength_with(&self, pod: &Pod) -> Strength {
+        let owner = owner_of(pod);
         let [bound, ready] = [Stage::Bound, Stage::Ready].map(|stage| self.count(&owner, stage));
-        Some(Strength { owner, evicted, bound, ready })
+        Strength { owner, evicted: Text::from(&*pod.uid), bound, ready }
     }
 
     /// Waits until the evicted pod's replacement has come to this stage, or as far as that had.
@@ -66,47 +80,49 @@ impl Replacements {
             || self.count(owner, Stage::Bound) < *bound
             || (stage == Stage::Ready && self.count(owner, stage) < *ready)
         {
-            let update = self.updates.next().await;
+            let update = self.updates.next().await.expect("a watch never ends");
             self.take_in(update);
         }
     }
 
-    /// How many pods of this one's owner are on the node.
-    pub fn siblings_on(&self, pod: &Pod, node: &str) -> usize {
-        self.replicas[&owner_of(pod)].values().filter(|replica| replica.node == node).count()
+    fn count(&self, owner: &Text, least: Stage) -> usize {
+        self.replicas[owner].values().filter(|&&stage| stage >= least).count()
     }
 
-    fn count(&self, owner: &Text, stage: Stage) -> usize {
-        self.replicas[owner].values().filter(|replica| replica.stage >= stage).count()
-    }
-
-    fn take_in(&mut self, update: Option<Update<wire::Pod>>) {
-        let is_gone = matches!(update, Some(Update::Gone(_)));
+    fn take_in(&mut self, update: Update<wire::Pod>) {
         match update {
-            Some(Update::Put(pod) | Update::Gone(pod)) => self.put(pod, is_gone),
-            Some(Update::Listing) => self.replicas.values_mut().for_each(HashMap::clear),
-            Some(Update::Listed) | None => self.is_current = true,
-            Some(Update::Failed(failure)) => {
+            Update::Put(pod) if pod.metadata.deletion_timestamp.is_none() => self.put(pod),
+            Update::Put(wire::Pod { metadata, .. }) | Update::Gone(wire::Pod { metadata, .. }) => {
+                self.tenants.remove(&*metadata.uid);
+                self.replicas.values_mut().for_each(|pods| _ = pods.remove(&metadata.uid));
+            }
+            Update::Listing => {
+                self.tenants.clear();
+                self.replicas.values_mut().for_each(HashMap::clear);
+            }
+            Update::Listed => self.is_current = true,
+            Update::Failed(failure) => {
                 failure.log();
                 self.is_current = false;
             }
         }
     }
 
-    fn put(&mut self, pod: wire::Pod, is_gone: bool) {
-        let owner = pod.metadata.owner_references.iter().find(|owner| owner.controller);
-        let Some(replicas) = owner.and_then(|owner| self.replicas.get_mut(&owner.uid)) else {
-            return;
-        };
-        let stage = match pod.condition("Ready") {
-            Some(condition) if condition.status == "True" => Stage::Ready,
-            _ if pod.is_bound() => Stage::Bound,
-            _ => Stage::Pending,
-        };
-        match is_gone || pod.metadata.deletion_timestamp.is_some() {
-            true => replicas.remove(&pod.metadata.uid),
-            false => replicas.insert(pod.metadata.uid, Replica { node: pod.spec.node_name, stage }),
-        };
+    fn put(&mut self, pod: wire::Pod) {
+        if let Some(replicas) =
+            pod.metadata.controller().and_then(|it| self.replicas.get_mut(&it.uid))
+        {
+            let bound = if pod.is_bound() { Stage::Bound } else { Stage::Pending };
+            replicas.insert(
+                pod.metadata.uid.clone(),
+                if pod.is_ready() { Stage::Ready } else { bound },
+            );
+        }
+        if pod.spec.node_name == self.node {
+            let tenant = convert::tenant(pod, self.scheduler, Timestamp::now());
+            self.tenants
+                .extend(tenant.0.keeps_node_alive().then(|| (tenant.0.uid.clone(), tenant)));
+        }
     }
 }
 

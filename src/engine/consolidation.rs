@@ -10,10 +10,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::sandbox::Sandbox;
 use super::{Cluster, Engine, Host, NodeId, NodeSet, guards};
-use crate::model::{Billing, Pod, Resource, Resources, Text, UnitPrices};
+use crate::model::{Billing, Claim, Pod, Resource, Resources, Text, UnitPrices, Volume};
 
+const DOWN: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 const HOURS_A_MONTH: f64 = 730.0;
-/// Nodes whose prices for their size are within about this share count as equally dear.
+/// Nodes whose prices are within about this share count as equally dear.
 const ALIKE_IN_PRICE: f64 = 0.15;
 
 /// The plan is made again, around the nodes that could not be emptied, up to so many times or moves.
@@ -37,33 +38,53 @@ pub struct Consolidation {
 
 impl Engine {
     /// Every pod that keeps one of the `candidates` alive must be free to move, and still have its
-    /// constraints. No pod goes to a node that is `closed`.
+    /// constraints. No more than `most` nodes have their pods moved.
     pub fn consolidate(
         &mut self,
         candidates: &[Text],
-        closed: &[Text],
+        most: usize,
         now: Timestamp,
     ) -> Consolidation {
         let cluster = &self.cluster;
-        let mut candidates =
-            Vec::from_iter(candidates.iter().filter_map(|name| cluster.find(name)));
-        candidates.sort_by_cached_key(|&node| appeal(cluster.host(node)));
-        let mut open = cluster.present.clone();
-        closed.iter().filter_map(|name| cluster.find(name)).for_each(|node| open.remove(node));
+        let candidates = Vec::from_iter(candidates.iter().filter_map(|name| cluster.find(name)));
+        let (mut open, mut ours) = (destinations(cluster), cluster.no_nodes());
+        ours.extend(candidates.iter().copied());
+        // A pod would keep such a node from being removed, and we could not weigh that.
+        for (node, host) in cluster.hosts().filter(|&(node, _)| !ours[node]) {
+            open.set(
+                node,
+                open[node] && (host.rate.hold_hourly() == 0.0 || tenants(host).next().is_some()),
+            );
+        }
+        let mut search = Search { candidates, open, stuck: cluster.no_nodes(), most };
+        search.choose_order(cluster);
 
-        let (mut best, mut stuck, mut moves) = (None::<Consolidation>, cluster.no_nodes(), 0);
+        let (mut best, mut moves) = (None::<Consolidation>, 0);
         for _ in 0..MOST_ROUNDS {
-            let was_stuck = stuck.clone();
-            let plan = round(&mut Sandbox::new(self, now), &candidates, open.clone(), &mut stuck);
+            let was_stuck = search.stuck.clone();
+            let plan = search.round(&mut Sandbox::new(self, now));
             moves += plan.releases.iter().map(|release| release.moves.len()).sum::<usize>();
             if best.as_ref().is_none_or(|best| plan.monthly_saving() > best.monthly_saving()) {
                 best = Some(plan);
             }
-            if stuck == was_stuck || moves > MOST_MOVES {
+            if search.stuck == was_stuck || moves > MOST_MOVES {
                 break;
             }
         }
         best.unwrap_or_default()
+    }
+
+    /// Whether one node of a plan can still be emptied, onto nodes other than the `closed`.
+    pub fn drain_alone(
+        &mut self,
+        node: &str,
+        closed: &[Text],
+        now: Timestamp,
+    ) -> Result<Release, String> {
+        let (node, mut open) =
+            (self.cluster.find(node).ok_or("it has gone")?, destinations(&self.cluster));
+        closed.iter().filter_map(|name| self.cluster.find(name)).for_each(|node| open.remove(node));
+        drain(&mut Sandbox::new(self, now), node, &open)
     }
 }
 
@@ -73,58 +94,115 @@ impl Consolidation {
     }
 }
 
-/// Tries the candidates that are not known to be `stuck` first, and adds to those.
-fn round(
-    sandbox: &mut Sandbox,
-    candidates: &[NodeId],
-    mut open: NodeSet,
-    stuck: &mut NodeSet,
-) -> Consolidation {
-    let cluster = &sandbox.engine.cluster;
-    let (mut likely, others) = by_volume(cluster, candidates, &open, stuck);
-    likely.iter().for_each(|&node| open.remove(node));
-    // Small pods would take the room that large ones need.
-    likely.sort_by_cached_key(|&node| {
-        let host = cluster.host(node);
-        Reverse(tenants(host).map(|pod| share(pod, host).to_bits()).max().unwrap_or(u64::MAX))
-    });
-    let (mut plan, mut has_taken_pods) = (Consolidation::default(), cluster.no_nodes());
-    for (nth, &node) in likely.iter().chain(&others).enumerate() {
-        open.remove(node);
-        let drained = match has_taken_pods[node] {
-            true => Err("it takes other nodes' pods".into()),
-            false => sandbox.all_or_none(|sandbox| drain(sandbox, node, &open)),
-        };
-        let cluster = &sandbox.engine.cluster;
-        match drained {
-            Ok(release) => {
-                has_taken_pods.extend(release.moves.iter().filter_map(|(_, to)| cluster.find(to)));
-                plan.releases.push(release);
-            }
-            Err(why) => {
-                open.insert(node);
-                stuck.set(node, stuck[node] || nth < likely.len());
-                plan.kept.push((cluster.host(node).node.name.clone(), why));
+/// A pod may tolerate a node that is cordoned or down.
+fn destinations(cluster: &Cluster) -> NodeSet {
+    let is_fit = |host: &Host| !host.node.cordoned && !host.node.has_taint(&DOWN);
+    let mut nodes = cluster.no_nodes();
+    nodes.extend(cluster.hosts().filter(|(_, host)| is_fit(host)).map(|(node, _)| node));
+    nodes
+}
+
+struct Search {
+    /// The most appealing first.
+    candidates: Vec<NodeId>,
+    open: NodeSet,
+    /// Those that an earlier round could not empty.
+    stuck: NodeSet,
+    most: usize,
+}
+
+impl Search {
+    /// The dearest for their size leave the most room for the money. But where few nodes can go, the
+    /// dearest of all may save more.
+    fn choose_order(&mut self, cluster: &Cluster) {
+        let price = |&node: &NodeId| cluster.host(node).rate.hold_hourly();
+        let [for_size, in_all] = [true, false].map(|is_for_size| {
+            self.candidates.sort_by_cached_key(|&node| appeal(cluster.host(node), is_for_size));
+            (self.by_volume(cluster).0.iter().map(price).sum::<f64>(), self.candidates.clone())
+        });
+        self.candidates = if in_all.0 > for_size.0 { in_all.1 } else { for_size.1 };
+    }
+
+    /// Splits off the first candidates that the free room would make up for, if it could all be used.
+    fn by_volume(&self, cluster: &Cluster) -> (Vec<NodeId>, Vec<NodeId>) {
+        let (mut free, mut allowed) = (Resources::default(), self.most);
+        for host in self.open.ones().map(|node| cluster.host(node)) {
+            for (resource, size) in host.node.allocatable.iter() {
+                free.add(resource, (size - host.usage.requested.get(resource)).max(0));
             }
         }
+        self.candidates.iter().partition(|&&node| {
+            let host = cluster.host(node);
+            let (mut lost, effort) = (host.node.allocatable.clone(), tenants(host).take(1).count());
+            let daemons = host.pods.iter().filter(|pod| !pod.keeps_node_alive());
+            daemons.for_each(|pod| lost.subtract_all(&pod.footprint.requests));
+            let can_go = !self.stuck[node] && effort <= allowed && !lost.exceeds(&free);
+            if can_go {
+                free.subtract_all(&lost);
+                allowed -= effort;
+            }
+            can_go
+        })
     }
-    plan
+
+    fn round(&mut self, sandbox: &mut Sandbox) -> Consolidation {
+        let cluster = &sandbox.engine.cluster;
+        let ((mut likely, others), mut open) = (self.by_volume(cluster), self.open.clone());
+        likely.iter().for_each(|&node| open.remove(node));
+        // Small pods would take the room that large ones need.
+        likely.sort_by_cached_key(|&node| {
+            let host = cluster.host(node);
+            Reverse(tenants(host).map(|pod| share(pod, host).to_bits()).max().unwrap_or(u64::MAX))
+        });
+        let (mut plan, mut has_taken_pods) = (Consolidation::default(), cluster.no_nodes());
+        let mut allowed = self.most;
+        for (nth, &node) in likely.iter().chain(&others).enumerate() {
+            open.remove(node);
+            let effort = tenants(sandbox.engine.cluster.host(node)).take(1).count();
+            let drained = match has_taken_pods[node] {
+                true => Err("it takes other nodes' pods".into()),
+                false if effort > allowed => Err("no more nodes may be emptied in one run".into()),
+                false => sandbox.all_or_none(|sandbox| drain(sandbox, node, &open)),
+            };
+            let cluster = &sandbox.engine.cluster;
+            match drained {
+                Ok(release) => {
+                    let targets = release.moves.iter().filter_map(|(_, to)| cluster.find(to));
+                    has_taken_pods.extend(targets);
+                    allowed -= effort;
+                    plan.releases.push(release);
+                }
+                Err(why) => {
+                    open.set(node, self.open[node]);
+                    self.stuck.extend((nth < likely.len()).then_some(node));
+                    plan.kept.push((cluster.host(node).node.name.clone(), why));
+                }
+            }
+        }
+        plan
+    }
 }
 
 fn drain(sandbox: &mut Sandbox, node: NodeId, open: &NodeSet) -> Result<Release, String> {
     let (host, now) = (sandbox.engine.cluster.host(node), sandbox.now);
     let mut pods = Vec::from_iter(tenants(host).cloned());
     pods.sort_by(|a, b| share(b, host).total_cmp(&share(a, host)).then(a.uid.cmp(&b.uid)));
+    // The pod that it must be near has to move first.
+    pods.sort_by_key(|pod| !pod.constraints.affinity.is_empty());
     let monthly_saving = monthly_price(host, now);
     let mut release = Release { node: host.node.name.clone(), moves: Vec::new(), monthly_saving };
     for pod in pods {
+        if let Some(why) = tied_by_volume(&sandbox.engine.cluster, &pod) {
+            return Err(format!("{pod} {why}"));
+        }
         sandbox.lift(&pod.uid);
         let (engine, pending) = (&mut *sandbox.engine, Pod { node: None, ..Pod::clone(&pod) });
         engine.cluster.prepare_for(&pending);
         let mut bounds = open.clone();
         // A saving is no reason to leave a pod worse off than a guard would have.
-        let hazards = guards::hazards(&engine.cluster, &pod, engine.policies.of(&pod).1, now);
-        hazards.iter().filter(|it| !it[node]).for_each(|it| bounds.difference_with(it));
+        let hazards =
+            guards::hazards(&engine.cluster, &pod, engine.policies.of(&pod).1, now, &[node]);
+        bounds.difference_with(&hazards);
         let choice = engine.decide_within(&pending, now.into(), Some(&bounds)).choice;
         let to = choice.ok_or_else(|| format!("no node that stays would take {pod}"))?.node;
         let host = engine.cluster.host(to);
@@ -140,44 +218,33 @@ fn drain(sandbox: &mut Sandbox, node: NodeId, open: &NodeSet) -> Result<Release,
     }
 }
 
+/// What the filters would let pass, but the pod would not survive.
+fn tied_by_volume(cluster: &Cluster, pod: &Pod) -> Option<&'static str> {
+    pod.footprint.shared_claims().find_map(|key| {
+        let claim = cluster.facts.get::<Claim>(key)?;
+        let volume = claim.volume.as_ref().and_then(|name| cluster.facts.get::<Volume>(name));
+        let is_for_one_node = claim.traits.access_modes.iter().all(|mode| !mode.ends_with("Many"));
+        match volume.is_some_and(|volume| volume.is_host_path) {
+            true => Some("has local data"),
+            false => (is_for_one_node && cluster.claim_users.get(key) > 1)
+                .then_some("shares a ReadWriteOnce claim with another pod"),
+        }
+    })
+}
+
 fn tenants(host: &Host) -> impl Iterator<Item = &Arc<Pod>> {
     host.pods.iter().filter(|pod| pod.keeps_node_alive())
 }
 
-/// Less is better: the dearest for its size, and then the fewest evictions for its price.
-fn appeal(host: &Host) -> impl Ord + use<> {
+/// Less is better: the dearest, and then the fewest evictions for its price.
+fn appeal(host: &Host, is_for_size: bool) -> impl Ord + use<> {
     let hourly = host.rate.hold_hourly();
-    let dearness = hourly / UnitPrices::GUESS.hourly(&host.node.allocatable);
+    let size = if is_for_size { UnitPrices::GUESS.hourly(&host.node.allocatable) } else { 1.0 };
+    let dearness = hourly / size;
     let evictions = tenants(host).count() as f64 / hourly;
     let dearness = (dearness.ln() / ALIKE_IN_PRICE).round() as i64;
     // Positive floats sort as their bits do.
     (Reverse(dearness), evictions.to_bits(), host.load().to_bits(), host.node.name.clone())
-}
-
-/// Splits off the first candidates that the free room would make up for, if it could all be used.
-fn by_volume(
-    cluster: &Cluster,
-    candidates: &[NodeId],
-    open: &NodeSet,
-    stuck: &NodeSet,
-) -> (Vec<NodeId>, Vec<NodeId>) {
-    let mut free = Resources::default();
-    for host in open.difference(&cluster.cordoned).map(|node| cluster.host(node)) {
-        for (resource, size) in host.node.allocatable.iter() {
-            free.add(resource, (size - host.usage.requested.get(resource)).max(0));
-        }
-    }
-    candidates.iter().partition(|&&node| {
-        let host = cluster.host(node);
-        let mut lost = host.node.allocatable.clone();
-        let daemons = host.pods.iter().filter(|pod| !pod.keeps_node_alive());
-        daemons.for_each(|pod| lost.subtract_all(&pod.footprint.requests));
-        let can_go = !stuck[node] && !lost.exceeds(&free);
-        if can_go {
-            free.subtract_all(&lost);
-        }
-        can_go
-    })
 }
 
 /// The greatest of the pod's shares of the node's CPU, memory and accelerators.

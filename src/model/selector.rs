@@ -45,6 +45,14 @@ impl Requirement {
 pub struct LabelSelector(pub Box<[Requirement]>);
 
 impl LabelSelector {
+    /// A key and a value that everything it matches has, by which to index it.
+    pub fn anchor(&self) -> Option<(&str, &str)> {
+        self.0.iter().find_map(|requirement| match &requirement.test {
+            Test::In(values) if values.len() == 1 => Some((&*requirement.key, &*values[0])),
+            _ => None,
+        })
+    }
+
     pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|requirement| requirement.test.passes(labels.get(&requirement.key)))
     }

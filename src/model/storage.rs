@@ -71,6 +71,8 @@ pub struct Claim {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Volume {
+    /// A directory of whichever node the pod is on.
+    pub is_host_path: bool,
     pub traits: Traits,
     pub labels: Labels,
     /// A node must match one of these.

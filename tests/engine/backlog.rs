@@ -1,7 +1,7 @@
 //! How a backlog is grouped onto nodes.
 
 use fastrand::Rng;
-use lsmos::model::{Baseline, DEFAULT_POLICY, Policy, PriceTerms, Ranking};
+use lsmos::model::{Baseline, DEFAULT_POLICY, Due, Policy, PriceTerms, Ranking};
 
 use super::*;
 
@@ -48,6 +48,13 @@ fn a_higher_priority_breaks_into_a_group_and_a_lower_one_never_joins() {
     assert_eq!(bench.0.attempt(at(0)).unwrap().pod.name, "a3");
     let attempts = bench.after(0, Change::Pod(pods[4].clone()));
     assert!(attempts[0].starts_with("e5>") && attempts[3].starts_with("d7>"), "{attempts:?}");
+}
+
+#[test]
+fn no_group_takes_the_room_of_a_job_with_a_deadline() {
+    let mut pods = jobs(&[2, 4, 6, 3]);
+    Arc::make_mut(pods[1].timing.as_mut().unwrap()).due = Some(Due::FinishBy(at(3700)));
+    assert_eq!(Bench::new(&[paid("m", 8)], &pods).attempts(0)[..2], ["a2>m", "b4>m"]);
 }
 
 #[test]

@@ -134,6 +134,11 @@ fn a_move_keeps_every_rule_and_leaves_the_pod_no_worse_off() {
         (web(), own().with_spec(json!({"taints": [{"key": "k", "effect": "NoSchedule"}]}))),
         (web(), own().labelled("karpenter.sh/capacity-type", "spot")),
         (web(), own().annotated("lsmos.io/available-until", "2020-01-01")),
+        (
+            web().with_spec(json!({"tolerations": [{"operator": "Exists"}]})),
+            own().with_spec(json!({"unschedulable": true})),
+        ),
+        (web(), paid("own", "5").labelled("karpenter.sh/nodepool", "idle")),
         (web(), objects::pod("pending", "8", "1Gi")),
     ] {
         let reason = why_kept(|node| node, pod, std::slice::from_ref(&other));
@@ -141,6 +146,67 @@ fn a_move_keeps_every_rule_and_leaves_the_pod_no_worse_off() {
     }
     let metered = paid("own", "99").annotated("lsmos.io/billing", "use");
     assert!(why_kept(|node| node, web(), &[metered]).unwrap().contains("cost more"));
+}
+
+#[test]
+fn a_pod_moves_to_no_node_that_ends_sooner_than_its_own() {
+    let ending = |node: Value, time| node.annotated("lsmos.io/available-until", time);
+    let why = |time| {
+        why_kept(
+            |node| ending(node, "2020-01-02"),
+            replica("web", "1", "a"),
+            &[ending(node("own"), time)],
+        )
+    };
+    assert_eq!([why("2020-01-01").is_some(), why("2020-01-03").is_some()], [true, false]);
+}
+
+#[test]
+fn a_ready_replica_stays_while_its_sibling_is_down_unless_a_budget_can_spare_it() {
+    let ready = json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}});
+    let why = |others: &[Value]| {
+        why_kept(|node| node, replica("web", "1", "a").with(ready.clone()), others)
+    };
+    let sibling = replica("sibling", "1", "own").owned_by("ReplicaSet", "web");
+    assert!(why(std::slice::from_ref(&sibling)).unwrap().contains("not ready"));
+    assert_eq!(why(&[sibling, budget("all", json!({}), 1)]), None);
+}
+
+#[test]
+fn a_claim_may_tie_a_pod_to_its_node() {
+    let mounting = |name| {
+        replica(name, "1", "a").with_spec(
+            json!({"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}]}),
+        )
+    };
+    let why = |source: Value, others: &[Value]| {
+        let claim = json!({"spec": {"volumeName": "v", "accessModes": ["ReadWriteOnce"]}});
+        let claim = objects::object("v1", "PersistentVolumeClaim", "c", claim)
+            .annotated("pv.kubernetes.io/bind-completed", "yes");
+        let volume = objects::object("v1", "PersistentVolume", "v", json!({"spec": source}));
+        why_kept(|node| node, mounting("db"), &[&[claim, volume], others].concat())
+    };
+    let disk = || json!({"csi": {"driver": "d", "volumeHandle": "h"}});
+    assert_eq!(why(disk(), &[]), None);
+    assert!(why(disk(), &[mounting("backup")]).unwrap().contains("ReadWriteOnce"));
+    assert!(why(json!({"hostPath": {"path": "/data"}}), &[]).unwrap().contains("local data"));
+}
+
+#[test]
+fn the_dearest_node_goes_if_only_one_can() {
+    let large = objects::node("large", "64", "256Gi").annotated("lsmos.io/hourly-price", "2.4");
+    assert_eq!(
+        plan_with(&[paid("a", "0.38"), large, replica("web", "1", "a")], &[])["nodes"],
+        json!(["large"])
+    );
+    let objects = [
+        paid("a", "0.1"),
+        paid("b", "3"),
+        node("own"),
+        replica("db", "4", "a"),
+        replica("web", "1", "b"),
+    ];
+    assert_eq!(plan_with(&objects, &["--max-nodes=1"])["nodes"], json!(["b"]));
 }
 
 #[test]
@@ -183,7 +249,11 @@ fn a_stream_of_json_may_break_anywhere_in_the_reader() {
     // One of these ends an object exactly where a buffer of 64 KiB does.
     let length = paid("a", "1").annotated("padding", "").to_string().len();
     for padding in (1 << 16) - length - 2..=(1 << 16) - length {
-        let objects = [paid("a", "1").annotated("padding", &"x".repeat(padding)), paid("b", "1"), paid("c", "1")];
+        let objects = [
+            paid("a", "1").annotated("padding", &"x".repeat(padding)),
+            paid("b", "1"),
+            paid("c", "1"),
+        ];
         assert_eq!(plan_with(&objects, &[])["paidNodes"], 3);
     }
 }

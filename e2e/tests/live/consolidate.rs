@@ -71,6 +71,15 @@ fn it_changes_nothing_until_applied_and_then_moves_one_replica_at_a_time() -> Re
         (&spec["unschedulable"], &spec["taints"][1]["value"]),
         (&json!(true), &json!("emptied"))
     );
+
+    let pinned = pod("", "1", "1Gi").with_spec(json!({"nodeName": "named"}));
+    api.create_all(&[
+        priced(node("named", "4", "8Gi"), "1"),
+        workload("StatefulSet", "db", pinned, json!({})),
+    ])?;
+    let db = wait_for("its pod", || Ok(api.pod("db-0").ok()))?;
+    output_of(&mut consolidate(&plane, &["--apply"])?)?;
+    assert_eq!((api.pod("db-0")?, &api.get(&node_path("named"))?["spec"]), (db, &json!({})));
     Ok(())
 }
 

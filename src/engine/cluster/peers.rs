@@ -79,14 +79,8 @@ pub struct TermIndex {
 
 impl TermIndex {
     pub fn set(&mut self, term: &PodTerm, domain: &str, present: bool) {
-        let anchor = term.selector.iter().flat_map(|it| &it.0).find_map(|requirement| {
-            match &requirement.test {
-                Test::In(values) if values.len() == 1 => {
-                    Some(Label { key: requirement.key.clone(), value: values[0].clone() })
-                }
-                _ => None,
-            }
-        });
+        let anchor = term.selector.as_ref().and_then(LabelSelector::anchor);
+        let anchor = anchor.map(|(key, value)| Label { key: key.into(), value: value.into() });
         let terms = match &anchor {
             Some(label) => self.anchored.entry(label.clone()).or_default(),
             None => &mut self.loose,

@@ -99,12 +99,11 @@ fn without_hazards(
     first: &Seating,
 ) -> NodeSet {
     let (engine, mut nodes) = (&sandbox.engine, nodes.clone());
-    let pod = &roster.members[0];
-    for hazard in guards::hazards(&engine.cluster, pod, engine.policies.of(pod).1, sandbox.now) {
-        if !first.seats.iter().any(|seat| hazard[seat.node]) {
-            nodes.difference_with(&hazard);
-        }
-    }
+    let (pod, used) =
+        (&roster.members[0], Vec::from_iter(first.seats.iter().map(|seat| seat.node)));
+    let policy = engine.policies.of(pod).1;
+    nodes.difference_with(&guards::hazards(&engine.cluster, pod, policy, sandbox.now, &used));
+    nodes.extend(used);
     nodes.extend(homes(&engine.cluster, roster));
     nodes
 }

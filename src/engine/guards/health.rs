@@ -4,7 +4,7 @@
 
 use jiff::Timestamp;
 
-use crate::engine::cluster::{Cluster, NodeSet};
+use crate::engine::cluster::{Cluster, NodeId, NodeSet};
 use crate::model::time::unix_time;
 use crate::model::{Node, Pod};
 
@@ -25,12 +25,19 @@ fn finish(cluster: &Cluster, pod: &Pod, now: Timestamp) -> u32 {
     unix_time(now).saturating_add(longest.max(declared))
 }
 
-/// The nodes that will end before the pod would.
-pub fn short_lived(cluster: &Cluster, pod: &Pod, now: Timestamp) -> Option<NodeSet> {
-    (!cluster.ending.is_clear()).then(|| cluster.ending_in(..finish(cluster, pod, now)))
+/// The nodes that will end before the pod would, and before all of `others`.
+pub fn shorter_lived(
+    cluster: &Cluster,
+    pod: &Pod,
+    now: Timestamp,
+    others: &[NodeId],
+) -> Option<NodeSet> {
+    let ends = others.iter().map(|&node| cluster.last_second(node));
+    (!cluster.ending.is_clear())
+        .then(|| cluster.ending_in(..ends.fold(finish(cluster, pod, now), u32::min)))
 }
 
-/// Those, unless all of `nodes` will. Then it is the ones with under half the time of the last, as
+/// Those that end before the pod, unless all of `nodes` do. Then it is the ones with under half the time of the last, as
 /// keeping the last alone would send every pod to it.
 pub fn shortest_lived(
     cluster: &Cluster,
@@ -38,7 +45,7 @@ pub fn shortest_lived(
     now: Timestamp,
     nodes: &NodeSet,
 ) -> Option<NodeSet> {
-    let short_lived = short_lived(cluster, pod, now)?;
+    let short_lived = shorter_lived(cluster, pod, now, &[])?;
     if !nodes.is_subset(&short_lived) {
         return Some(short_lived);
     }

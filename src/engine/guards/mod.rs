@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 pub use health::last_chances;
 
-use super::cluster::{Cluster, NodeSet};
+use super::cluster::{Cluster, NodeId, NodeSet};
 use super::scores::Scores;
 use crate::model::{Guard, Pod, Policy};
 
@@ -62,18 +62,28 @@ fn remove(worse: Option<NodeSet>, nodes: &mut NodeSet) -> Option<NodeSet> {
     })
 }
 
-/// For each reason, the nodes on which the pod would be at risk or in the way. A guard would only
-/// send it there for want of any other.
-pub fn hazards(cluster: &Cluster, pod: &Pod, policy: &Policy, now: Timestamp) -> Vec<NodeSet> {
+/// The nodes on which the pod would be at risk or in the way, and more so than on one of `accepted`.
+/// A guard would only send it there for want of any other.
+pub fn hazards(
+    cluster: &Cluster,
+    pod: &Pod,
+    policy: &Policy,
+    now: Timestamp,
+    accepted: &[NodeId],
+) -> NodeSet {
+    let unless_accepted =
+        |nodes: Option<NodeSet>| nodes.filter(|it| !accepted.iter().any(|&node| it[node]));
     let sets = [
         (Guard::Health, health::unhealthy(cluster, now)),
-        (Guard::Health, health::short_lived(cluster, pod, now)),
-        (Guard::Accelerator, needless_accelerators(cluster, pod)),
-        (Guard::Spot, spot::too_risky(cluster, pod)),
-        (Guard::Home, home::away(cluster, pod, policy)),
+        (Guard::Health, health::shorter_lived(cluster, pod, now, accepted)),
+        (Guard::Accelerator, unless_accepted(needless_accelerators(cluster, pod))),
+        (Guard::Spot, unless_accepted(spot::too_risky(cluster, pod))),
+        (Guard::Home, unless_accepted(home::away(cluster, pod, policy))),
     ];
+    let mut hazards = cluster.no_nodes();
     let in_force = sets.into_iter().filter(|(guard, _)| !policy.disabled_guards.contains(guard));
-    in_force.filter_map(|(_, nodes)| nodes).collect()
+    in_force.filter_map(|(_, nodes)| nodes).for_each(|nodes| hazards.union_with(&nodes));
+    hazards
 }
 
 /// A pod that uses no accelerator would take the CPU and memory that one needs.

@@ -5,6 +5,7 @@
 //! most, and nobody waits for a group to form.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fearless_simd::Level;
@@ -13,7 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::filling::{Gap, Wanted, size_of};
 use super::shelf::{Aisle, Shelf, Tag, aisle_of, length_class};
-use super::{Entry, Queue, State};
+use super::{Entry, Queue, Rank, State, rank};
 use crate::engine::cluster::{Cluster, NodeId};
 use crate::model::time::unix_time;
 use crate::model::{Pod, Text, Uid};
@@ -45,6 +46,8 @@ pub struct Groups {
     shelves: HashMap<Aisle, Shelf>,
     /// Pods are put on a shelf only once there is a backlog. Some of these may have gone.
     unshelved: Vec<Uid>,
+    /// The ready jobs that have a deadline. No group takes room ahead of them.
+    urgent: BTreeMap<Rank, Uid>,
     open: Option<Group>,
     /// The pod that was last taken, if that was to join this group.
     called: Option<(Uid, Group)>,
@@ -52,12 +55,14 @@ pub struct Groups {
 
 impl Groups {
     pub(super) fn file(&mut self, entry: &Entry) {
+        self.urgent.extend(entry.urgency().map(|rank| (rank, entry.pod.uid.clone())));
         if let Some((tag, is_ready)) = entry.shelved() {
             self.shelves.entry(tag.aisle).or_default().insert(tag, is_ready, &entry.pod.uid);
         }
     }
 
     pub(super) fn unfile(&mut self, entry: &Entry) {
+        entry.urgency().iter().for_each(|rank| _ = self.urgent.remove(rank));
         let Some((tag, is_ready)) = entry.shelved() else { return };
         let shelf = self.shelves.get_mut(&tag.aisle).expect("it was filed");
         shelf.remove(tag, is_ready);
@@ -73,6 +78,11 @@ impl Groups {
 }
 
 impl Entry {
+    fn urgency(&self) -> Option<Rank> {
+        let State::Ready(turn) = self.state else { return None };
+        self.pod.has_deadline().then(|| rank(&self.pod, turn))
+    }
+
     fn shelved(&self) -> Option<(&Tag, bool)> {
         let is_ready = matches!(self.state, State::Ready(_));
         let waits = is_ready || matches!(self.state, State::Parked(_));
@@ -100,6 +110,8 @@ impl Queue {
             }
             // A group that moved on with it might never end.
             Some(_) => None,
+            // Room that comes free on a busy node goes to those who have waited longest.
+            None if entry.failures > 0 && has_other_tenant(cluster, node, uid) => None,
             None => Some(Group {
                 node: node.clone(),
                 aisle: aisle_of(&entry.pod),
@@ -159,6 +171,11 @@ impl Queue {
         let group =
             self.groups.open.take().filter(|it| Some(it.priority) >= self.top_priority())?;
         let shelf = self.groups.shelves.get(&group.aisle).filter(|it| it.shape_count() > 1)?;
+        if let Some((&(Reverse(priority), _), uid)) = self.groups.urgent.first_key_value()
+            && priority == group.priority
+        {
+            return Some(uid.clone());
+        }
         let node = cluster.find(&group.node)?;
         let gap = group.gap(cluster, node, now);
         let empty = Gap { free: gap.size, ..gap };
@@ -184,6 +201,11 @@ impl Queue {
         (is_patient && priority == group.priority)
             .then(|| shelf.find(level, Wanted::Opener, &empty).cloned())?
     }
+}
+
+fn has_other_tenant(cluster: &Cluster, node: &str, uid: &str) -> bool {
+    let mut pods = cluster.find(node).into_iter().flat_map(|node| &cluster.host(node).pods);
+    pods.any(|pod| pod.keeps_node_alive() && *pod.uid != *uid)
 }
 
 fn length_of(pod: &Pod, cluster: &Cluster) -> u32 {

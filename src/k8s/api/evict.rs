@@ -2,16 +2,15 @@
 
 use http::Method;
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Api, Call, Failure, STRATEGIC_MERGE, path_of};
+use super::{Api, Call, Failure, STRATEGIC_MERGE, escaped, path_of};
 use crate::k8s::wire;
 use crate::model::Pod;
 
 pub enum Evicted {
-    /// Or it had gone already.
     Done,
-    /// Its disruption budget forbids it for now.
+    /// Its disruption budget forbids it for now, or the pod has just gone.
     NotYet(Failure),
 }
 
@@ -27,11 +26,31 @@ impl Api {
         let path = path_of::<wire::Pod>(&pod.namespace, &pod.name) + "/eviction";
         let call = Call { retries: 0, ..Call::create("create pods/eviction", path, &eviction) };
         match self.send(&call).await {
-            Err(failure) if failure.code == Some(429) => Ok(Evicted::NotYet(failure)),
-            // A conflict is a new pod of the same name.
-            Err(failure) if !matches!(failure.code, Some(404 | 409)) => Err(failure),
-            _ => Ok(Evicted::Done),
+            Err(failure) if matches!(failure.code, Some(404 | 409 | 429)) => {
+                Ok(Evicted::NotYet(failure))
+            }
+            result => result.map(|_| Evicted::Done),
         }
+    }
+
+    /// Whether the pod's controller would create it on a node of its own choosing, past any cordon.
+    pub async fn is_pinned(&self, pod: &wire::Meta) -> Result<bool, Failure> {
+        let Some(owner) = pod.controller() else { return Ok(false) };
+        let (group, plural) = match owner.kind.as_str() {
+            "ReplicaSet" => ("apis/apps", "replicasets"),
+            "StatefulSet" => ("apis/apps", "statefulsets"),
+            "ReplicationController" => ("api", "replicationcontrollers"),
+            _ => return Ok(false),
+        };
+        let (namespace, name) = (&pod.namespace, escaped(&owner.name));
+        let path = format!("/{group}/v1/namespaces/{namespace}/{plural}/{name}");
+        let body = match self.send(&Call::get(format!("get {plural}"), path)).await {
+            // It may be another project's kind of the same name.
+            Err(failure) if failure.code == Some(404) => return Ok(false),
+            reply => reply?,
+        };
+        let owner: Value = serde_json::from_slice(&body).map_err(Failure::garbled)?;
+        Ok(owner["spec"]["template"]["spec"]["nodeName"].is_string())
     }
 
     /// Marks the pod, for Job failure policies, and deletes it with its own grace period. Both

@@ -203,7 +203,10 @@ fn host() -> String {
 
 /// The path of an object. Names are escaped, since `explain` takes them from its user.
 fn path_of<T: Object>(namespace: &str, name: &str) -> String {
-    let escaped = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<Text>();
     let namespace = (!namespace.is_empty()).then(|| escaped(namespace));
     format!("{}/{}", T::Full::url_path(&(), namespace.as_deref()), escaped(name))
+}
+
+fn escaped(text: &str) -> Text {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }

@@ -100,7 +100,7 @@ fn owner(meta: &Meta) -> Option<Owner> {
     if meta.annotations.mirror.is_some() {
         return Some(Owner { kind: OwnerKind::Node, uid: Text::default() });
     }
-    let controller = meta.owner_references.iter().find(|owner| owner.controller)?;
+    let controller = meta.controller()?;
     let kind = match controller.kind.as_str() {
         "ReplicaSet" | "ReplicationController" => OwnerKind::ReplicaSet,
         "StatefulSet" => OwnerKind::StatefulSet,

@@ -114,6 +114,7 @@ pub fn volume(wire::Volume { metadata, spec, status }: wire::Volume) -> Option<V
         (!terms.is_empty()).then(|| (migration.plugin, by_labels(terms)))
     };
     Some(Volume {
+        is_host_path: spec.in_tree.host_path.is_some(),
         traits,
         translated: disk.as_ref().and_then(translate),
         node_terms: terms.map(by_labels),

@@ -49,6 +49,10 @@ pub struct Meta {
 }
 
 impl Meta {
+    pub fn controller(&self) -> Option<&OwnerReference> {
+        self.owner_references.iter().find(|owner| owner.controller)
+    }
+
     pub fn label(&self, key: &str) -> Option<&Text> {
         self.labels.0.iter().find(|(it, _)| it == key).map(|(_, value)| &value.0)
     }

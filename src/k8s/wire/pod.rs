@@ -199,6 +199,10 @@ impl Pod {
         !self.spec.node_name.is_empty()
     }
 
+    pub fn is_ready(&self) -> bool {
+        self.condition("Ready").is_some_and(|condition| condition.status == "True")
+    }
+
     /// When it reached its node, if it has.
     pub fn started(&self) -> Option<Timestamp> {
         let scheduled = self.condition("PodScheduled").and_then(|it| it.last_transition_time);
