@@ -40,6 +40,9 @@ impl Still {
             engine.apply(at, Change::Node(node.value));
         }
         snapshot.facts.iter().for_each(|news| engine.apply(at, Change::Fact(news.clone())));
+        for controller in snapshot.pods.iter().filter_map(convert::achiever) {
+            engine.apply(at, Change::MemberSucceeded(controller));
+        }
         Ok(Self { engine, notes, scheduler: scheduler.into(), at })
     }
 

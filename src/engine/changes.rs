@@ -22,6 +22,8 @@ pub enum Change {
     Pod(Pod),
     /// The pod finished or was deleted.
     PodGone(Uid),
+    /// A gang member of the controller with this UID has run to its end.
+    MemberSucceeded(Text),
     /// What an earlier copy of lsmos, or another, has learned.
     History(History),
     Fact(News),
@@ -55,6 +57,7 @@ impl Engine {
             }
             Change::Pod(pod) => self.put_pod(pod, now),
             Change::PodGone(uid) => self.remove_pod(&uid, now),
+            Change::MemberSucceeded(controller) => self.achievers.add(controller),
             Change::History(history) => {
                 if self.cluster.learn_all(&history) {
                     self.queue.reconsider(now, |_| true);
@@ -288,6 +291,9 @@ impl Engine {
             old.iter().chain(successor).for_each(|pod| self.wakes.add_peer(pod));
         }
         let Some(old) = old else { return };
+        // The rest of its gang may now go elsewhere.
+        let has_left = old.node.is_some() && successor.is_none_or(|new| new.terminating);
+        old.gang().filter(|_| has_left).into_iter().for_each(|gang| self.queue.gangs.call(gang));
         let Some(node) = old.node.as_ref().or(old.nominated_node.as_ref()) else { return };
         let successor = successor.filter(|new| new.node.as_ref() == Some(node));
         if successor.is_none_or(|new| old.footprint.requests.exceeds(&new.footprint.requests)) {

@@ -52,7 +52,7 @@ use crate::model::{
     Baseline, Constraints, Footprint, Interner, Label, Pod, Ranking, Text, Timing, Uid,
 };
 use crate::pareto::Points;
-use gangs::Promises;
+use gangs::{Achievers, Promises};
 use queue::{Causes, Grouping, Queue, Wakes};
 use waiting::Spares;
 
@@ -78,6 +78,7 @@ pub struct Engine {
     /// The members of a gang that the caller has yet to hear of.
     decided: VecDeque<Attempt>,
     promises: Promises,
+    achievers: Achievers,
     /// A pod that came by then is in no gang for naming a PodGroup that is missing, as the cluster
     /// had no such kind.
     no_pod_groups_at: Timestamp,
@@ -105,6 +106,7 @@ impl Engine {
             decider: Decider::new(level),
             decided: VecDeque::new(),
             promises: Promises::default(),
+            achievers: Achievers::default(),
             no_pod_groups_at: Timestamp::MAX,
             labels: Interner::default(),
             footprints: Interner::default(),
@@ -289,10 +291,8 @@ impl Engine {
         let name = self.name_of(node);
         // Nominees of lower priority may no longer fit there, and must look again.
         let nominees = self.cluster.nominees_on(&name).iter();
-        let outranked: Vec<_> = nominees
-            .filter(|other| other.footprint.priority < pod.footprint.priority)
-            .cloned()
-            .collect();
+        let outranked: Vec<_> =
+            nominees.filter(|other| preemption::is_lower(other, pod)).cloned().collect();
         outranked.iter().for_each(|other| self.nominate(&other.uid, None, now));
         self.queue.made_room(&pod.uid, now);
         if self.nomination(&pod.uid) != Some(&name) {

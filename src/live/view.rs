@@ -245,6 +245,7 @@ impl View {
     }
 
     fn on_succeeded_pod(&mut self, pod: &wire::Pod) {
+        convert::achiever(pod).into_iter().for_each(|it| self.apply(Change::MemberSucceeded(it)));
         // A kubelet says when a pod ended. If something else ended it, we can only have seen that.
         let uid = &pod.metadata.uid;
         let has_just_ended = self.engine.cluster().placed(uid).is_some()

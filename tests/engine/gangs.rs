@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use lsmos::model::{Gang, News, PodGroup};
+use lsmos::model::{
+    Effect, Gang, LabelSelector, News, Owner, OwnerKind, PodGroup, PodTerm, Taint, Toleration,
+};
 
 use super::*;
 
@@ -139,6 +141,61 @@ fn a_gang_preempts_only_if_all_of_it_then_fits() {
 }
 
 #[test]
+fn a_gang_never_preempts_its_own() {
+    let mut members = [gang("g", 2, 4).remove(0), gang("g", 2, 1).remove(1)];
+    (footprint(&mut members[0]).priority, footprint(&mut members[1]).priority) = (10, 100);
+    let mut bench = Bench::new(&[node("a", 4)], &[&members[..], &[placed("x", 4, "a")]].concat());
+    assert!(std::iter::from_fn(|| bench.0.attempt(at(0))).all(|it| it.evictions.is_empty()));
+}
+
+#[test]
+fn a_member_with_fewer_choices_gets_to_choose_first() {
+    let taint = Taint { key: "k".into(), value: "".into(), effect: Effect::NoSchedule };
+    let mut members = gang("g", 2, 4);
+    constraints(&mut members[0]).tolerations =
+        [Toleration { key: None, value: None, effect: None }].into();
+    let nodes = [node("a", 4), Node { taints: [taint].into(), ..node("b", 4) }];
+    assert_eq!(Bench::new(&nodes, &members).starts(0), ["g1>a", "g0>b"]);
+}
+
+#[test]
+fn members_that_must_be_together_find_the_zone_with_room_for_all() {
+    let together = PodTerm {
+        selector: Some(LabelSelector::default()),
+        namespaces: ["default".into()].into(),
+        namespace_selector: None,
+        topology_key: ZONE.into(),
+    };
+    let members =
+        each(gang("g", 4, 2), |pod| constraints(pod).affinity = [together.clone()].into());
+    let nodes = [("a", 2, "x"), ("b", 4, "y"), ("c", 4, "y")]
+        .map(|(name, cpus, zone)| labelled(node(name, cpus), ZONE, zone));
+    assert_eq!(Bench::new(&nodes, &members).starts(0).len(), 4);
+}
+
+#[test]
+fn a_collector_whose_terms_are_lost_lets_its_room_go() {
+    let members = gang("g", 3, 2);
+    let pods =
+        [each(members[..2].to_vec(), |pod| terms(pod).size = Some(2)), vec![placed("x", 2, "a")]];
+    let mut bench = Bench::new(&[node("a", 4)], &pods.concat());
+    assert_eq!((bench.starts(0), bench.starts(60)), (vec![], vec![]));
+    assert_eq!(bench.starts_after(61, come(&[pod("small", 1)])), NONE);
+    let stray = each(members[2..].to_vec(), |pod| terms(pod).has_pod_group = true);
+    bench.0.apply(at(61), Change::NoPodGroups);
+    assert_eq!(bench.starts_after(62, come(&stray)), ["small>a"]);
+}
+
+#[test]
+fn the_last_retry_of_a_job_does_not_wait_for_the_members_that_succeeded() {
+    let owner = Owner { kind: OwnerKind::Other, uid: "job".into() };
+    let members = each(gang("g", 3, 1), |pod| footprint(pod).owner = Some(owner.clone()));
+    let mut bench = Bench::new(&[node("a", 4)], &members[..1]);
+    assert_eq!(bench.starts_after(0, [Change::MemberSucceeded("job".into())]), NONE);
+    assert_eq!(bench.starts(1), ["g0>a"]);
+}
+
+#[test]
 fn a_member_whose_bind_failed_keeps_its_room() {
     let mut bench = Bench::new(&[node("a", 2)], &[gang("g", 2, 1), vec![pod("thief", 1)]].concat());
     assert_eq!(bench.starts(0), ["g0>a", "g1>a"]);
@@ -162,7 +219,15 @@ fn of_two_unfinished_gangs_that_hold_each_others_room_the_younger_gives_way() {
         Bench::new(&[node("a", 2)], &[on("a", &old[0]), on("a", &young[0]), old[1].clone()]);
     assert_eq!(bench.starts(0), NONE);
     assert_eq!(bench.starts_after(1, come(&young[1..])), NONE);
-    let evictions = std::iter::from_fn(|| bench.0.attempt(at(302))).flat_map(|it| it.evictions);
+    let bystander = gang("bystander", 2, 9);
+    let changes = [
+        Change::Node(node("b", 9)),
+        Change::Pod(on("b", &bystander[0])),
+        Change::Pod(bystander[1].clone()),
+    ];
+    let cordon = Change::Node(Node { cordoned: true, ..node("b", 9) });
+    assert_eq!(bench.starts_after(100, changes.into_iter().chain([cordon])), NONE);
+    let evictions = std::iter::from_fn(|| bench.0.attempt(at(300))).flat_map(|it| it.evictions);
     assert_eq!(Vec::from_iter(evictions.map(|pod| pod.name.clone())), ["young0"]);
     assert_eq!(bench.starts_after(303, go(&["young0"])), ["old1>a"]);
 }
@@ -193,6 +258,7 @@ fn and_always_to_one_value_of_its_topology_even_for_a_replacement() {
     let changes =
         [Change::NodeGone("c".into()), Change::PodGone("g0".into()), Change::Pod(replacement)];
     assert_eq!(bench.starts_after(2, changes), NONE);
+    assert_eq!(bench.starts_after(3, go(&["g1"])), ["g0>b"]);
 }
 
 fn of_pod_group(name: &str, size: u32) -> Vec<Pod> {

@@ -72,6 +72,42 @@ fn a_gang_that_a_crash_cut_short_is_completed_before_any_other_pod() -> Result<(
 }
 
 #[test]
+fn no_member_is_bound_before_the_volumes_of_all_are_ready() -> Result<()> {
+    let class =
+        json!({"provisioner": "example.com/disks", "volumeBindingMode": "WaitForFirstConsumer"});
+    let size = json!({"storage": "1Gi"});
+    let claim = json!({"storageClassName": "slow", "accessModes": ["ReadWriteOnce"], "resources": {"requests": size}});
+    let mut members = gang("g", 2, "1");
+    members[1]["spec"]["volumes"] =
+        json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
+    let claim = object("v1", "PersistentVolumeClaim", "default/data", json!({"spec": claim}));
+    let plane = cluster(
+        &[
+            nodes(1),
+            members,
+            vec![object("storage.k8s.io/v1", "StorageClass", "slow", class), claim.clone()],
+        ]
+        .concat(),
+    )?;
+    let (api, _lsmos, path) = (&plane.api, Lsmos::start(&plane, &[])?, lsmos_e2e::path_of(&claim)?);
+    wait_until("the provisioner to be asked", || {
+        Ok(api.get(&path)?.to_string().contains("selected-node"))
+    })?;
+    api.create(&pod("later", "1", "1Mi"))?;
+    assert_eq!(until_bound(api, 1)?, ["later"]);
+
+    let volume =
+        json!({"capacity": size, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/data"}});
+    api.create(&object("v1", "PersistentVolume", "disk", json!({"spec": volume})))?;
+    api.patch(
+        &path,
+        &json!({"spec": {"volumeName": "disk"}})
+            .annotated("pv.kubernetes.io/bind-completed", "yes"),
+    )?;
+    until_bound(api, 3).map(drop)
+}
+
+#[test]
 fn ten_spark_applications_with_room_for_two_all_finish() -> Result<()> {
     let plane = cluster(&nodes(2))?;
     let (api, _lsmos) = (&plane.api, Lsmos::start(&plane, &[])?);

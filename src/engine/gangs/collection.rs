@@ -17,7 +17,7 @@ const FIRST_TURN: SignedDuration = SignedDuration::from_mins(10);
 /// A gang that waits only for jobs to end gets twice as long each time, so that it outlasts them.
 const MOST_DOUBLINGS: u32 = 7;
 /// Gangs that hold each other's room wait this long for an autoscaler.
-const DEADLOCK: SignedDuration = SignedDuration::from_mins(5);
+pub const DEADLOCK: SignedDuration = SignedDuration::from_mins(5);
 
 impl Engine {
     /// Starts, goes on with or ends the gang's turn. Returns whether it could fit if pods left.
@@ -37,7 +37,7 @@ impl Engine {
         };
         let turns = gang.turns;
         let Some(seating) = self.seats_in_time(roster, now) else {
-            self.stop_holding(roster, now);
+            self.stop_collecting(&roster.key, now);
             return false;
         };
         let until = turn_ends.unwrap_or_else(|| {
@@ -46,7 +46,7 @@ impl Engine {
         });
         self.queue.gangs.collector = Some((key.clone(), until));
         self.promises.doubt();
-        self.hold_seats(roster, &seating, now);
+        self.hold_seats(key, &seating, now);
         true
     }
 
@@ -82,19 +82,28 @@ impl Engine {
         now: Timestamp,
     ) -> Option<(Seating, Vec<Arc<Pod>>)> {
         let (_, _, since) = self.queue.gangs.get(&roster.key)?.seniority;
-        (now >= since + DEADLOCK).then_some(())?;
-        self.cluster.is_unfinished(&roster.key).then_some(())?;
+        let may_evict = !roster.members.iter().any(|pod| pod.constraints.never_preempts);
+        (may_evict && now >= since + DEADLOCK).then_some(())?;
         let mut younger = self.unfinished_gangs();
         younger.truncate(younger.iter().position(|key| *key == roster.key)?);
-        let (mut sandbox, mut victims) = (self.sandbox_for(roster, now), Vec::new());
-        younger.iter().find_map(|key| {
-            let pods = Vec::from_iter(sandbox.engine.cluster.members(key)?.pods.values().cloned());
-            pods.iter().for_each(|pod| sandbox.lift(&pod.uid));
-            victims.extend(pods);
+        let mut without = |gangs: &[Text]| {
+            let running = gangs.iter().filter_map(|key| self.cluster.members(key));
+            let victims = Vec::from_iter(running.flat_map(|it| it.pods.values().cloned()));
+            let mut sandbox = self.sandbox_for(roster, now);
+            victims.iter().for_each(|pod| sandbox.lift(&pod.uid));
             let seating = arrange(&mut sandbox, roster, Recourse::None);
-            (seating.seats.len() >= roster.quorum())
-                .then(|| (seating, std::mem::take(&mut victims)))
-        })
+            (seating.seats.len() >= roster.quorum()).then_some((seating, victims))
+        };
+        // Each that need not go is spared, the oldest first.
+        let mut least = without(&younger)?;
+        for nth in (0..younger.len()).rev() {
+            let spared = younger.remove(nth);
+            match without(&younger) {
+                Some(fewer) => least = fewer,
+                None => younger.insert(nth, spared),
+            }
+        }
+        Some(least)
     }
 
     /// Its turn was in vain. Other pods get their chance.
@@ -108,20 +117,21 @@ impl Engine {
 
     fn drop_collector(&mut self, now: Timestamp) {
         if let Some((key, _)) = self.queue.gangs.collector.clone() {
-            self.queue.members(&key).iter().for_each(|pod| self.hold(pod, None, now));
+            self.hold_seats(&key, &Seating::default(), now);
             self.queue.gangs.end_collection();
             self.promises.doubt();
         }
     }
 
-    pub(super) fn stop_holding(&mut self, roster: &Roster, now: Timestamp) {
-        if self.queue.gangs.is_collector(&roster.key) {
+    pub(super) fn stop_collecting(&mut self, key: &Text, now: Timestamp) {
+        if self.queue.gangs.is_collector(key) {
             self.drop_collector(now);
         }
     }
 
-    fn hold_seats(&mut self, roster: &Roster, seating: &Seating, now: Timestamp) {
-        for (pod, node) in self.nodes_of(roster, seating) {
+    /// Members with no seat hold nothing.
+    pub(super) fn hold_seats(&mut self, key: &Text, seating: &Seating, now: Timestamp) {
+        for (pod, node) in self.nodes_of(key, seating) {
             self.hold(&pod, node, now);
         }
     }

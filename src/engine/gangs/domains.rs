@@ -26,13 +26,23 @@ struct Domain {
 
 /// The best seating. It has fewer seats than the quorum if the gang does not fit.
 pub fn arrange(sandbox: &mut Sandbox, roster: &Roster, recourse: Recourse) -> Seating {
-    let cluster = &sandbox.engine.cluster;
-    let Some(key) = &roster.topology else {
-        let nodes = cluster.present.clone();
-        let first = seat(sandbox, roster, &nodes, recourse, 0);
+    if let Some(key) = &roster.topology {
+        return within_one(key, sandbox, roster, recourse);
+    }
+    let nodes = sandbox.engine.cluster.present.clone();
+    let first = seat(sandbox, roster, &nodes, recourse, 0);
+    if first.seats.len() >= roster.quorum() {
         return in_fewest_zones(sandbox, roster, &nodes, recourse, first);
-    };
-    let labelled = cluster.labelled(key, Test::Exists);
+    }
+    // Members that must be near each other follow the first, which may have chosen too small a place.
+    let attraction = roster.members.iter().find_map(|pod| pod.constraints.affinity.first());
+    let elsewhere =
+        attraction.map(|term| within_one(&term.topology_key, sandbox, roster, recourse));
+    elsewhere.filter(|it| it.seats.len() > first.seats.len()).unwrap_or(first)
+}
+
+fn within_one(key: &str, sandbox: &mut Sandbox, roster: &Roster, recourse: Recourse) -> Seating {
+    let labelled = sandbox.engine.cluster.labelled(key, Test::Exists);
     let first = seat(sandbox, roster, &labelled, Recourse::None, 0);
     let mut domains = survey(&sandbox.engine.cluster, roster, &labelled, &first, |it| it.get(key));
     if domains.first().is_some_and(|domain| domain.running > 0) {
@@ -67,7 +77,7 @@ fn in_fewest_zones(
     let used = first.seats.iter().map(|seat| seat.node).chain(homes(cluster, roster));
     let is_in_one = Vec::from_iter(used.map(zone_of)).windows(2).all(|pair| pair[0] == pair[1]);
     // Fewer zones are not worth more victims, or a longer wait.
-    if is_in_one || goal < roster.quorum() || !matches!(recourse, Recourse::None) {
+    if is_in_one || !matches!(recourse, Recourse::None) {
         return first;
     }
     let nodes = without_hazards(sandbox, roster, nodes, &first);

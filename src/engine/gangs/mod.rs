@@ -19,12 +19,14 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use outlook::{GangOutlook, Misfit};
 pub use promises::Promises;
+pub use roster::Achievers;
 
 use super::queue::{Cause, Causes, DEFERRAL, Hope, LONGEST_PARKING};
-use super::{Attempt, Decision, Engine, filters};
+use super::{Attempt, Decision, Engine, VolumePlan, filters};
 use crate::model::{Pod, Text};
+use collection::DEADLOCK;
 use roster::Roster;
-use seating::Seating;
+use seating::{Seat, Seating};
 use verdict::{Outcome, Verdict};
 
 /// A gang that lacks members is left alone for this long after each, as more are likely to come.
@@ -58,9 +60,10 @@ impl Engine {
         let is_gathering = now < gathered && !self.queue.is_unread();
         let first = gang.members.first().and_then(|uid| self.queue.get(uid));
         // Looking at them all as each one comes would take quadratic time.
+        let known = waiting + self.cluster.members(key).map_or(0, |running| running.pods.len());
         let is_short =
-            first.and_then(|pod| self.cluster.gang_size(pod)).is_none_or(|size| waiting < size);
-        if is_gathering && is_short && self.cluster.members(key).is_none() {
+            first.and_then(|pod| self.cluster.gang_size(pod)).is_none_or(|size| known < size);
+        if is_gathering && is_short {
             return self.queue.gangs.set_alarm(key, Some(gathered));
         }
         match Roster::of(self, key, self.queue.members(key)) {
@@ -69,7 +72,12 @@ impl Engine {
                 let verdict = self.judge(&roster, now);
                 self.carry_out(&roster, verdict, now);
             }
-            Err(why) => self.leave_waiting(key, Hope::default(), &why, now),
+            Err(why) => {
+                self.stop_collecting(key, now);
+                self.nominate_all(key, &Seating::default(), now);
+                self.hold_seats(key, &Seating::default(), now);
+                self.leave_waiting(key, Hope::default(), &why, now);
+            }
         }
         self.queue.gangs.forget_if_empty(key);
     }
@@ -78,7 +86,7 @@ impl Engine {
         let (key, mut hope) = (&roster.key, self.hope_of(roster, &verdict));
         let Verdict { outcome, seating, why, .. } = verdict;
         if outcome != Outcome::Wait && outcome != Outcome::Defer {
-            self.stop_holding(roster, now);
+            self.stop_collecting(key, now);
         }
         match outcome {
             Outcome::Defer => return self.queue.gangs.set_alarm(key, Some(now + DEFERRAL)),
@@ -86,10 +94,10 @@ impl Engine {
             Outcome::Start => return self.start_gang(roster, seating, now),
             Outcome::Preempt => self.preempt_for(roster, &seating, Vec::new(), &why, now),
             Outcome::Gather | Outcome::Wait => {
-                self.nominate_all(roster, &Seating::default(), now);
+                self.nominate_all(key, &Seating::default(), now);
                 hope.could_collect = outcome == Outcome::Wait && self.collect(roster, now);
                 if !self.queue.gangs.is_collector(key) {
-                    roster.members.iter().for_each(|pod| self.hold(pod, None, now));
+                    self.hold_seats(key, &Seating::default(), now);
                 }
                 if !hope.could_collect
                     && let Some((seating, victims)) = self.break_deadlock(roster, now)
@@ -119,15 +127,23 @@ impl Engine {
     }
 
     fn start_gang(&mut self, roster: &Roster, seating: Seating, now: Timestamp) {
-        roster.members.iter().for_each(|pod| self.hold(pod, None, now));
+        self.hold_seats(&roster.key, &Seating::default(), now);
         let total = roster.running + seating.seats.len();
         let note: Arc<str> = format!("one of {total} in gang {}", roster.key).into();
+        let has_volumes =
+            |seat: &Seat| seat.decision.as_ref().is_some_and(|it| it.volume_plan.is_some());
+        let awaits_volumes = seating.seats.iter().any(has_volumes);
         for seat in seating.seats {
-            let Some((pod, decision)) =
+            let Some((pod, mut decision)) =
                 self.queue.take_out_of_turn(&seat.pod.uid).zip(seat.decision)
             else {
                 continue;
             };
+            if awaits_volumes {
+                // So that it is not bound ahead of the others.
+                let node = self.name_of(seat.node);
+                decision.volume_plan.get_or_insert(VolumePlan { node, steps: Default::default() });
+            }
             let node = self.settle(&pod, &decision, now);
             let decision = Decision { remark: Some(note.clone()), ..decision };
             self.decided.push_back(Attempt { pod, node, decision, held: None, evictions: vec![] });
@@ -142,7 +158,7 @@ impl Engine {
         why: &str,
         now: Timestamp,
     ) {
-        self.nominate_all(roster, seating, now);
+        self.nominate_all(&roster.key, seating, now);
         for seat in &seating.seats {
             victims.extend_from_slice(seat.victims());
             let evictions = self.preempt(&seat.pod, seat.node, &std::mem::take(&mut victims), now);
@@ -152,20 +168,20 @@ impl Engine {
         }
     }
 
-    fn nominate_all(&mut self, roster: &Roster, seating: &Seating, now: Timestamp) {
-        for (pod, node) in self.nodes_of(roster, seating) {
+    fn nominate_all(&mut self, key: &Text, seating: &Seating, now: Timestamp) {
+        for (pod, node) in self.nodes_of(key, seating) {
             if self.nomination(&pod.uid) != node.as_ref() {
                 self.nominate(&pod.uid, node, now);
-                self.queue.gangs.get_mut(&roster.key).into_iter().for_each(|gang| gang.told = None);
+                self.queue.gangs.get_mut(key).into_iter().for_each(|gang| gang.told = None);
             }
         }
     }
 
     /// Each member, with its node if it has a seat.
-    fn nodes_of(&self, roster: &Roster, seating: &Seating) -> Vec<(Arc<Pod>, Option<Text>)> {
+    fn nodes_of(&self, key: &Text, seating: &Seating) -> Vec<(Arc<Pod>, Option<Text>)> {
         let seats: HashMap<_, _> = seating.seats.iter().map(|it| (&it.pod.uid, it.node)).collect();
         let node_of = |pod: &Pod| seats.get(&pod.uid).map(|&node| self.name_of(node));
-        roster.members.iter().map(|pod| (pod.clone(), node_of(pod))).collect()
+        self.queue.members(key).iter().map(|pod| (pod.clone(), node_of(pod))).collect()
     }
 
     /// Tells the members why, and sets the time of the next try if no change calls for one sooner.
@@ -184,6 +200,7 @@ impl Engine {
             silent_until,
             turn_ends.map(|(_, until)| until),
             Some(gang.collects_from).filter(|&from| hope.could_collect && now < from),
+            Some(gang.seniority.2 + DEADLOCK).filter(|&time| gang.is_unfinished() && now < time),
             is_read.then(|| now + LONGEST_PARKING),
         ];
         (gang.hope, gang.rests_until) = (hope, now + REST * count);

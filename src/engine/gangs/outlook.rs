@@ -1,4 +1,4 @@
-//! What `explain` and a replay's autoscaler ask about a gang.
+//! What the engine's drivers ask about a gang.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::roster::{Roster, are_alike};
 use super::verdict::Outcome;
-use crate::engine::{Decision, Engine};
+use crate::engine::{Decision, Engine, Progress};
 use crate::model::{Pod, Text, Toleration};
 
 /// What would become of a pod's gang now.
@@ -102,11 +102,18 @@ impl Engine {
                 fitting,
             }));
         }
-        self.stop_holding(&roster, now);
+        self.stop_collecting(key, now);
         let earlier = self.decided.len();
         self.start_gang(&roster, seating, now);
         self.queue.gangs.forget_if_empty(key);
         Ok(self.decided.drain(earlier..).filter_map(|it| Some((it.pod, it.node?))).collect())
+    }
+
+    /// Whether the volumes of some member are not ready, or one that failed has yet to be placed again.
+    pub fn is_held_up(&self, gang: &str) -> bool {
+        let mut running = self.cluster.members(gang).into_iter().flat_map(|it| it.pods.keys());
+        (self.queue.gangs.get(gang).is_some() && self.cluster.is_unfinished(gang))
+            || running.any(|uid| self.volume_progress(uid).is_some_and(|it| it != Progress::Ready))
     }
 
     /// The most CPU and memory that an autoscaler could still add. A gang that lacks more is not tried.

@@ -1,7 +1,10 @@
 //! A gang's pending members, and how many of them must start together.
 
 use std::cmp::Reverse;
+use std::hash::Hash;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use crate::engine::Engine;
 use crate::model::{Gang, Pod, PodGroup, Resource, Resources, Text};
@@ -12,8 +15,29 @@ pub struct Roster {
     pub members: Vec<Arc<Pod>>,
     pub size: usize,
     pub running: usize,
+    /// Some pods of its controller have done their part.
+    has_successes: bool,
     pub topology: Option<Text>,
     pub pod_group: Option<PodGroup>,
+}
+
+/// The controllers, by UID, of gang members that have succeeded. The older half is dropped in time.
+#[derive(Default)]
+pub struct Achievers([HashSet<Text>; 2]);
+
+impl Achievers {
+    const MOST: usize = 10_000;
+
+    pub fn add(&mut self, controller: Text) {
+        if self.0[0].len() == Self::MOST {
+            self.0 = [HashSet::default(), std::mem::take(&mut self.0[0])];
+        }
+        self.0[0].insert(controller);
+    }
+
+    fn has(&self, controller: &str) -> bool {
+        self.0.iter().any(|half| half.contains(controller))
+    }
 }
 
 impl Roster {
@@ -42,13 +66,15 @@ impl Roster {
             return Err(format!("the pods of gang {key} differ in lsmos.io/group-topology"));
         }
         let running = running.map_or(0, |pods| pods.len());
-        Ok(Self { key: key.clone(), members, size, running, topology, pod_group })
+        let owner = members.first().and_then(|pod| pod.footprint.owner.as_ref());
+        let has_successes = owner.is_some_and(|owner| engine.achievers.has(&owner.uid));
+        Ok(Self { key: key.clone(), members, size, running, has_successes, topology, pod_group })
     }
 
     /// Once it has begun, members that do not exist may have finished, and nobody waits for them.
     pub fn quorum(&self) -> usize {
         match self.running {
-            0 => self.size,
+            0 if !self.has_successes => self.size,
             running => self.size.saturating_sub(running).clamp(1, self.members.len().max(1)),
         }
     }
@@ -80,7 +106,11 @@ fn difficulty(pod: &Pod) -> impl Ord {
     (Reverse((is_choosy, size)), pod.name.len(), &pod.name, &pod.uid)
 }
 
-/// But for their labels.
+/// Pods with the same one differ only in their labels.
+pub fn shape_of(pod: &Pod) -> impl Eq + Hash + use<> {
+    (Arc::as_ptr(&pod.footprint), Arc::as_ptr(&pod.constraints))
+}
+
 pub fn are_alike(a: &Pod, b: &Pod) -> bool {
-    Arc::ptr_eq(&a.footprint, &b.footprint) && Arc::ptr_eq(&a.constraints, &b.constraints)
+    shape_of(a) == shape_of(b)
 }

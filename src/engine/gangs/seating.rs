@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::roster::{Roster, are_alike};
+use foldhash::HashSet;
+
+use super::roster::{Roster, are_alike, shape_of};
 use super::vigil::Vigil;
 use crate::engine::sandbox::Sandbox;
 use crate::engine::{Decision, NodeId, NodeSet, Occasion, Preemption, Rejection};
@@ -42,10 +44,39 @@ impl Seat {
     }
 }
 
+/// How often the members that found no node get to choose first.
+const MOST_RETRIES: usize = 2;
+
 /// Seats as many as fit. With a `goal`, it gives up once it cannot seat so many.
 pub fn seat(
-    outer: &mut Sandbox,
+    sandbox: &mut Sandbox,
     roster: &Roster,
+    nodes: &NodeSet,
+    recourse: Recourse,
+    goal: usize,
+) -> Seating {
+    let mut order = roster.members.clone();
+    let mut best = seat_in_order(sandbox, (roster, &order), nodes, recourse, goal);
+    let shapes = |it: &Seating| HashSet::from_iter(it.misfits.iter().map(|(pod, _)| shape_of(pod)));
+    let mut misfits = shapes(&best);
+    for _ in 0..MOST_RETRIES {
+        let can_wait = |pod: &Arc<Pod>| !misfits.contains(&shape_of(pod));
+        if best.seats.len() >= goal.max(roster.quorum()) || order.is_sorted_by_key(can_wait) {
+            break;
+        }
+        order.sort_by_cached_key(can_wait);
+        let seating = seat_in_order(sandbox, (roster, &order), nodes, recourse, goal);
+        misfits = shapes(&seating);
+        if seating.seats.len() > best.seats.len() {
+            best = seating;
+        }
+    }
+    best
+}
+
+fn seat_in_order(
+    outer: &mut Sandbox,
+    (roster, order): (&Roster, &[Arc<Pod>]),
     nodes: &NodeSet,
     recourse: Recourse,
     goal: usize,
@@ -53,7 +84,7 @@ pub fn seat(
     let (mut sandbox, mut seating) = (outer.within(), Seating::default());
     // A member may need another to be placed first.
     let has_attractions = roster.members.iter().any(|pod| !pod.constraints.affinity.is_empty());
-    let (mut rest, mut vigil) = (roster.members.clone(), None);
+    let (mut rest, mut vigil) = (order.to_vec(), None);
     loop {
         let (seated, count) = (seating.seats.len(), rest.len());
         seating.misfits.clear();

@@ -167,8 +167,10 @@ pub fn least_harmful(cluster: &Cluster, proposals: &[Proposal]) -> Option<NodeId
     Some(best?.node)
 }
 
-fn is_lower(other: &Pod, pod: &Pod) -> bool {
+/// A gang gains nothing by evicting its own.
+pub fn is_lower(other: &Pod, pod: &Pod) -> bool {
     other.footprint.priority < pod.footprint.priority
+        && pod.gang().is_none_or(|gang| other.gang() != Some(gang))
 }
 
 /// The nodes that were rejected for something that evicting pods could change.

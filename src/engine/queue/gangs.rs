@@ -178,12 +178,12 @@ impl Gangs {
         let holder = collector.and_then(|key| self.get(key)).map(|gang| gang.seniority);
         let [free, unheld] =
             cluster.free_room(|pod| collector.is_some() && pod.gang() == collector);
-        let growth = self.growth.unwrap_or([i64::MAX; 2]);
+        let growth = self.growth;
         move |gang, summons| {
             let is_kept_out =
                 holder.is_some_and(|it| it < gang.seniority && it.1 <= gang.seniority.1);
             let free = if is_kept_out { unheld } else { free };
-            let more = if summons == Summons::Nodes { growth } else { [0; 2] };
+            let more = growth.unwrap_or([if summons == Summons::Nodes { i64::MAX } else { 0 }; 2]);
             let least = gang.hope.least_room;
             summons == Summons::Own
                 || (0..2).all(|nth| free[nth] >= (least[nth] - more[nth]).into())

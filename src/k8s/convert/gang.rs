@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, ensure};
 use compact_str::format_compact;
 
 use super::{annotations, requests};
-use crate::k8s::wire::{Meta, custom};
+use crate::k8s::wire::{Meta, Pod, custom};
 use crate::model::{Gang, PodGroup, Text};
 
 const POD_GROUP_LABEL: &str = "scheduling.x-k8s.io/pod-group";
@@ -28,6 +28,12 @@ pub fn gang(meta: &Meta, warnings: &mut Vec<String>) -> Option<Gang> {
         topology: topology.filter(|key| !key.is_empty()),
         has_pod_group: pod_group.is_some(),
     })
+}
+
+/// The UID of its controller, if the pod is a gang member that has succeeded.
+pub fn achiever(pod: &Pod) -> Option<Text> {
+    let controller = pod.metadata.controller().filter(|_| pod.status.phase == "Succeeded")?;
+    gang(&pod.metadata, &mut Vec::new()).map(|_| controller.uid.clone())
 }
 
 fn word(text: &str) -> Result<Text> {

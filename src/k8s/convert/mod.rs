@@ -17,6 +17,7 @@ mod timing;
 
 pub use anchors::{node_anchor, tenant};
 pub use blame::{Blame, blame};
+pub use gang::achiever;
 pub use node::node;
 pub use pod::pod;
 pub use requests::rounded;

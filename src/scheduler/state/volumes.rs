@@ -1,8 +1,11 @@
 //! Pods that hold their room while their claims are being bound.
 //!
-//! They wait on the watches and take no call slot, so a slow volume holds up no other pod.
+//! They wait on the watches and take no call slot, so a slow volume holds up no pod but
+//! those of its own gang.
 
 use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
 
 use super::Scheduler;
 use crate::engine::Progress;
@@ -37,9 +40,19 @@ impl Scheduler {
         if !std::mem::take(&mut self.volumes_may_have_moved) {
             return;
         }
+        let mut held_up = HashMap::<Text, bool>::default();
         for placement in std::mem::take(&mut self.awaiting_volumes) {
+            let engine = &self.view.engine;
+            let gang = engine.cluster().placed(&placement.uid).and_then(|pod| pod.gang());
+            let is_held_up = gang.is_some_and(|gang| {
+                *held_up.entry(gang.clone()).or_insert_with(|| engine.is_held_up(gang))
+            });
+            let progress = engine.volume_progress(&placement.uid).map(|progress| match progress {
+                Progress::Ready if is_held_up => Progress::Waiting,
+                progress => progress,
+            });
             let is_late = Instant::now() > placement.history.started + LONGEST_WAIT;
-            let why = match self.view.engine.volume_progress(&placement.uid) {
+            let why = match progress {
                 Some(Progress::Ready) if self.outbox.can_bind() => {
                     self.bind(placement);
                     continue;
