@@ -45,9 +45,12 @@ pub fn run(cluster: &Cluster) -> Result<()> {
         changes.take_while(|change| change["type"] == "MODIFIED").map(available).min().flatten()
     });
 
-    let prepaid = r#"{"spec": {"jobTemplate": {"spec": {"template": {"spec": {"nodeSelector": {"pool": "prepaid"}}}}}}}"#;
-    cluster.kubectl(&["patch", "cronjob/lsmos-consolidate", "-n=lsmos", "-p", prepaid])?;
-    cluster.kubectl(&["create", "job", "now", "--from=cronjob/lsmos-consolidate", "-n=lsmos"])?;
+    // The Job's own pod would keep the node that it ran on.
+    let mut job =
+        cluster.get(&["cronjob/lsmos-consolidate", "-n=lsmos"])?["spec"]["jobTemplate"].take();
+    job["spec"]["template"]["spec"]["nodeSelector"] = json!({"pool": "prepaid"});
+    let metadata = json!({"name": "now", "namespace": "lsmos"});
+    cluster.create_object(&json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": job["spec"]}))?;
     let done = cluster.kubectl(&[
         "wait",
         "job/now",
