@@ -2,6 +2,7 @@
 //!
 //! This library is how the binary is built and tested, and is not a stable interface.
 
+pub mod adaptive;
 pub mod catalog;
 pub mod cli;
 pub mod consolidate;

@@ -6,7 +6,9 @@ use anyhow::Result;
 use foldhash::HashSet;
 use jiff::Timestamp;
 
+use crate::adaptive::History;
 use crate::engine::{Change, Engine};
+use crate::k8s::api::Api;
 use crate::k8s::{Snapshot, convert, wire};
 use crate::model::{Pod, Policy, Text};
 
@@ -19,8 +21,8 @@ pub struct Still {
 }
 
 impl Still {
-    /// With all of the snapshot but its pods. `policies` win over its own, and the durations are
-    /// those that `learner` has stored.
+    /// With all of the snapshot but its pods. `policies` win over its own, and the durations and
+    /// tuned settings are those that `learner` has stored.
     pub fn new(
         snapshot: &mut Snapshot,
         mut policies: BTreeMap<Text, Policy>,
@@ -31,10 +33,18 @@ impl Still {
         snapshot.add_series_to(&mut policies)?;
         let mut engine = Engine::new(scheduler);
         engine.apply(at, Change::History(snapshot.history(learner)));
+        let mut notes = std::mem::take(&mut snapshot.warnings);
+        let stored = snapshot
+            .config_maps
+            .iter()
+            .rfind(|it| it.metadata.name == History::config_map_name(learner));
+        let tuning = stored
+            .and_then(|map| History::read(map).map_err(|it| notes.push(format!("{it:#}"))).ok());
         for (name, policy) in policies {
+            let policy =
+                tuning.as_ref().map(|history| history.in_force(&name, &policy)).unwrap_or(policy);
             engine.apply(at, Change::Policy(name, Some(policy)));
         }
-        let mut notes = std::mem::take(&mut snapshot.warnings);
         for node in snapshot.nodes.iter().cloned().map(convert::node) {
             notes.extend(node.warnings.iter().map(|it| format!("node {}: {it}", node.value.name)));
             engine.apply(at, Change::Node(node.value));
@@ -64,4 +74,18 @@ impl Still {
 /// A manifest has no UID.
 pub fn identified(pod: Pod) -> Pod {
     if pod.uid.is_empty() { Pod { uid: pod.to_string().into(), ..pod } } else { pod }
+}
+
+/// A live cluster, with the history of tuning if any policy applies what that finds.
+pub async fn snapshot(
+    api: &Api,
+    policies: &BTreeMap<Text, Policy>,
+    scheduler: &str,
+) -> Result<Snapshot> {
+    let mut snapshot = api.snapshot_with_series(policies).await?;
+    let in_cluster = snapshot.policies.iter().filter_map(|object| object.validate().ok()?.adaptive);
+    if in_cluster.chain(policies.values().filter_map(|it| it.adaptive)).any(|it| it.applies) {
+        api.add_config_maps(&mut snapshot, &History::config_map_name(scheduler)).await?;
+    }
+    Ok(snapshot)
 }

@@ -61,7 +61,8 @@ impl Consolidate {
         }
         block_on(async {
             let api = Api::connect(&self.access.into()).await?;
-            let mut snapshot = api.snapshot_with_series(&terms.policies).await?;
+            let mut snapshot =
+                crate::still::snapshot(&api, &terms.policies, &terms.scheduler).await?;
             if !self.apply {
                 return print_plan(snapshot).map(drop);
             }

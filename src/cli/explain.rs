@@ -11,7 +11,7 @@ use super::{ClusterAccess, Output, PolicyFile, block_on, time};
 use crate::k8s::api::{Access, Api};
 use crate::k8s::{Snapshot, convert, files, wire};
 use crate::model::{Policy, Text};
-use crate::report;
+use crate::{report, still};
 
 #[derive(Args)]
 pub struct Explain {
@@ -67,7 +67,7 @@ async fn fetch(
     let pod = api.get_pod(namespace, name).await?.filter(|pod| pod.metadata.name == name);
     let pod =
         pod.with_context(|| format!("there is no pod {name:?} in namespace {namespace:?}"))?;
-    let mut snapshot = api.snapshot_with_series(policies).await?;
+    let mut snapshot = still::snapshot(&api, policies, report::learner_of(&pod)).await?;
     if convert::pod(pod.clone()).value.timing.is_some() {
         api.add_history(&mut snapshot, report::learner_of(&pod), namespace).await?;
     }

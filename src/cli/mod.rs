@@ -8,6 +8,8 @@ mod prices;
 mod record;
 mod run;
 mod simulate;
+mod tune;
+mod workload;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -47,6 +49,8 @@ enum Command {
     Explain(explain::Explain),
     /// Replay a workload, and compare what it costs under lsmos and under kube-scheduler
     Simulate(simulate::Simulate),
+    /// Search for a better policy by replaying a workload, and print it
+    Tune(tune::Tune),
     /// Save a cluster's nodes and pods as they come and go, for `simulate`; changes nothing
     Record(record::Record),
     /// Find the paid nodes that could be emptied, and with --apply empty them
@@ -115,6 +119,7 @@ pub fn main() -> ExitCode {
         Command::Extender(extender) => extender.execute(),
         Command::Explain(explain) => explain.execute(),
         Command::Simulate(simulate) => simulate.execute(),
+        Command::Tune(tune) => tune.execute(),
         Command::Record(record) => record.execute(),
         Command::Consolidate(consolidate) => consolidate.execute(),
         Command::Prices(prices) => prices.execute(),

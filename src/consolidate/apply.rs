@@ -132,7 +132,7 @@ async fn pods_to_move(
     closed: &[Text],
     terms: &Terms,
 ) -> Result<Result<Vec<Arc<Pod>>, String>> {
-    let mut snapshot = api.snapshot_with_series(&terms.policies).await?;
+    let mut snapshot = crate::still::snapshot(api, &terms.policies, &terms.scheduler).await?;
     let ours = snapshot.nodes.iter_mut().filter(|it| it.metadata.name == node);
     ours.for_each(|node| node.spec.unschedulable = false);
     for pod in snapshot.pods.iter().filter(|pod| pod.spec.node_name == node) {

@@ -248,7 +248,8 @@ impl Engine {
         if self.queue.get(&pod.uid).is_none_or(|old| **old != pod) {
             let uid = pod.uid.clone();
             self.cluster.prepare_for(&pod);
-            self.queue.put(Arc::new(pod), now);
+            let yields = self.class_of(&pod).map_or(0, |class| class.yields);
+            self.queue.put(Arc::new(pod), SignedDuration::from_secs(yields.into()), now);
             if !self.queue.is_taken(&uid) {
                 self.release(&uid, now);
             }

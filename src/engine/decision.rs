@@ -41,7 +41,7 @@ impl Occasion {
         policy: &'a Policy,
     ) -> Scorer<'a> {
         let run = Run::from_now(cluster, pod, policy, self.now);
-        Scorer::new(cluster, pod, goals(cluster, pod, policy), run, self.waiting)
+        Scorer::new(cluster, pod, (goals(cluster, pod, policy), policy.long_run), run, self.waiting)
     }
 }
 
@@ -270,15 +270,16 @@ pub fn goals<'a>(cluster: &Cluster, pod: &Pod, policy: &'a Policy) -> &'a [Goal]
     };
     match &policy.ranking {
         Ranking::Preset(Preset::Cost) if packing_is_futile() => Preset::Headroom.goals(),
+        Ranking::Listed(_) if policy.headroom_fallback && packing_is_futile() => {
+            Preset::Headroom.goals()
+        }
         Ranking::Preset(Preset::Cost)
             if pod.footprint.lifetime == Lifetime::Job
                 && (cluster.market.cheapest().is_some() || cluster.has_electricity()) =>
         {
             &Preset::COST_OF_A_JOB
         }
-        Ranking::Preset(preset) => preset.goals(),
-        Ranking::Listed(goals) => goals,
-        Ranking::Baseline(_) => &[],
+        ranking => ranking.goals(),
     }
 }
 

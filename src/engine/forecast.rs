@@ -10,7 +10,7 @@ pub const QUANTILES: usize = 4;
 /// They lean to the long side, since a node lasts as long as its longest pod.
 const LEVELS: [f32; QUANTILES] = [0.2, 0.5, 0.7, 0.9];
 
-const SERVICE: u32 = 7 * 24 * 3600;
+pub const SERVICE: u32 = 7 * 24 * 3600;
 /// A job of which nothing is known runs this many seconds more, or its age again if that is more.
 pub const UNKNOWN_JOB: u32 = 3600;
 
@@ -63,6 +63,12 @@ impl Forecast {
 
     pub fn mean_seconds(&self) -> f64 {
         self.seconds.iter().map(|&seconds| f64::from(seconds)).sum::<f64>() / QUANTILES as f64
+    }
+
+    /// The geometric mean, as classes of jobs are on a log scale.
+    pub fn typical_seconds(&self) -> u32 {
+        let product: f64 = self.seconds.iter().map(|&seconds| f64::from(seconds)).product();
+        product.powf(1.0 / QUANTILES as f64).round() as u32
     }
 
     /// From near 0 to 1, where all the quantiles agree.

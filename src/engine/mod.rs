@@ -37,7 +37,7 @@ pub use cluster::{Cluster, Host, NodeId, NodeSet};
 pub use consolidation::{Consolidation, Release};
 pub use decision::{Choice, Decider, Decision, Favour, Figure, Occasion, goals};
 pub use filters::{Progress, Rules, Step, VolumePlan};
-pub use forecast::Forecast;
+pub use forecast::{Forecast, SERVICE};
 pub use gangs::{GangOutlook, Misfit};
 pub use objectives::assumes_cheap_nights;
 pub use offers::Proposal;
@@ -49,7 +49,8 @@ pub use rejection::{Feasibility, Refusal, Rejection};
 pub use waiting::{Plan, latest_start};
 
 use crate::model::{
-    Baseline, Constraints, Footprint, Interner, Label, Pod, Ranking, Text, Timing, Uid,
+    Baseline, Constraints, Footprint, Interner, Label, Pod, Profile, QueueClass, Ranking, Text,
+    Timing, Uid,
 };
 use crate::pareto::Points;
 use gangs::{Achievers, Promises};
@@ -144,9 +145,13 @@ impl Engine {
         })
     }
 
-    /// Whether the pod is ours to place, or placed but not yet seen bound.
+    /// The pod, if it is ours to place, or placed but not yet seen bound.
+    pub fn pending(&self, uid: &str) -> Option<&Arc<Pod>> {
+        self.queue.get(uid)
+    }
+
     pub fn is_pending(&self, uid: &str) -> bool {
-        self.queue.get(uid).is_some()
+        self.pending(uid).is_some()
     }
 
     /// Every pod that we know of.
@@ -157,6 +162,16 @@ impl Engine {
     /// The node that a pending pod is nominated to.
     pub fn nomination(&self, uid: &str) -> Option<&Text> {
         self.queue.get(uid)?.nominated_node.as_ref()
+    }
+
+    /// Its class in its policy's queue order. A job with a deadline has none, as it must not yield.
+    pub fn class_of(&self, pod: &Pod) -> Option<&QueueClass> {
+        let classes = &self.policies.of(pod).1.queue_order;
+        (!classes.is_empty() && !pod.has_deadline()).then_some(())?;
+        let pods = self.cluster.gang_size(pod).unwrap_or(1) as i64;
+        let millicores = pod.footprint.requests.cpu.saturating_mul(pods);
+        let seconds = self.cluster.forecast(pod).typical_seconds();
+        QueueClass::nearest(classes, Profile { millicores, seconds })
     }
 
     /// Tries the next pending pod, if one is due.
@@ -171,14 +186,21 @@ impl Engine {
             }
             match self.queue.take_gang(&self.cluster, now) {
                 Some(gang) => self.try_gang(&gang, now),
-                None => return self.attempt_pod(now),
+                None => match self.attempt_pod(now) {
+                    // The pods that came before it had no hope after all.
+                    None if self.queue.gangs.has_due() => {}
+                    attempt => return attempt,
+                },
             }
         }
     }
 
     fn attempt_pod(&mut self, now: Timestamp) -> Option<Attempt> {
         let pod = self.queue.take(self.decider.level(), &self.cluster, now)?;
-        let decision = self.decide(&pod, now);
+        let mut decision = self.decide(&pod, now);
+        if decision.choice.is_none() {
+            decision = self.decide_in_collected_room(&pod, now).unwrap_or(decision);
+        }
         let may_hold = pod.has_deadline() && self.queue.may_hold(&pod.uid);
         if let Some(plan) = may_hold.then(|| self.plan(&pod, &decision, now)).flatten() {
             self.queue.hold(&pod.uid, &plan);

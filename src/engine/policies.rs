@@ -31,7 +31,8 @@ impl Policies {
 
     /// The text of the annotation that says why the pod went to its node.
     pub fn account_for(&self, pod: &Pod, decision: &Decision) -> String {
-        format!("{decision}; policy {}", self.of(pod).0)
+        let (name, policy) = self.of(pod);
+        format!("{decision}; policy {name}{}", if policy.tuned.is_some() { ", tuned" } else { "" })
     }
 
     /// What to tell the owner of a pod that names a policy that we do not have.

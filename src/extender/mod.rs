@@ -21,7 +21,7 @@ use tracing::info;
 use crate::k8s::api::Api;
 use crate::live::admin::Admin;
 use crate::live::server::{Server, Tls, TlsFiles};
-use crate::live::{self, Memory, Notice, PolicySources, Stop, View, Watches};
+use crate::live::{self, Notice, PolicySources, Stop, View, Watches};
 use notices::Notices;
 use picks::Picks;
 use routes::Routes;
@@ -47,7 +47,7 @@ pub async fn run(Options { live, listen, metrics_listen, tls }: Options) -> Resu
     let (sources, tls) = (PolicySources::open(policy_file)?, tls.map(Tls::open).transpose()?);
     let api = Api::connect(&access).await?;
     let mut registry = Registry::default();
-    let view = View::new(&name, sources, Memory::new(&api, None, &name), &mut registry);
+    let view = View::new(&name, sources, (&api, None), &mut registry);
     let routes = Routes::new(&mut registry);
     let admin = Admin::new(registry, &view.metrics);
 

@@ -2,17 +2,15 @@
 //!
 //! Users keep these. A change to what it means needs a new [`VERSION`], and old ones must still open.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::wire;
+use super::{stored, wire};
 use crate::model::{History, PastRun, Text};
 
 pub const KEY: &str = "durations.json";
 const VERSION: u32 = 1;
-/// A ConfigMap holds 1 MiB. Past this, the kinds that ran longest ago are left out.
-const MOST_BYTES: usize = 900 << 10;
 
 #[derive(Deserialize)]
 struct Stored {
@@ -26,19 +24,9 @@ pub fn config_map_name(scheduler: &str) -> Text {
 
 /// One with no data holds an empty history.
 pub fn read(map: &wire::ConfigMap) -> Result<History> {
-    let history = map.data.get(KEY).map_or(Ok(History::default()), |text| parse(text));
-    history.with_context(|| format!("ConfigMap {}: {KEY}", map.metadata.key()))
-}
-
-fn parse(text: &str) -> Result<History> {
-    let stored: Value = serde_json::from_str(text)?;
-    let version = &stored["version"];
-    ensure!(
-        version == VERSION,
-        "it is of version {version}, and this lsmos reads version {VERSION}"
-    );
     let mut history = History::default();
-    for (kind, runs) in wire::decode::<Stored>("", &stored)?.kinds {
+    for (kind, runs) in stored::read(map, KEY, VERSION)?.into_iter().flat_map(|it: Stored| it.kinds)
+    {
         for [ended, ran, declared] in runs {
             let declared = (declared > 0).then_some(declared);
             history.learn(&kind, PastRun { ended, ran: ran.max(1), declared });
@@ -47,7 +35,7 @@ fn parse(text: &str) -> Result<History> {
     Ok(history)
 }
 
-/// A kind on each line.
+/// A kind on each line. If they do not all fit, those that ran longest ago are left out.
 pub fn write(history: &History) -> String {
     let lines = history.kinds().into_iter().map(|(kind, runs)| {
         let runs = runs.iter().map(|run| [run.ended, run.ran, run.declared.unwrap_or(0)]);
@@ -56,7 +44,7 @@ pub fn write(history: &History) -> String {
     let mut bytes = 0;
     let lines = Vec::from_iter(lines.take_while(|line| {
         bytes += line.len() + 2;
-        bytes <= MOST_BYTES
+        bytes <= stored::MOST_BYTES
     }));
     format!("{{\"version\": {VERSION}, \"kinds\": [\n{}\n]}}\n", lines.join(",\n"))
 }
@@ -72,13 +60,17 @@ mod tests {
 ]}
 "#;
 
+    fn parse(text: &str) -> Result<History> {
+        read(&wire::ConfigMap { data: [(KEY.into(), text.into())].into(), ..Default::default() })
+    }
+
     #[test]
     fn version_1_opens_whole() {
         let history = parse(VERSION_1).unwrap();
         let latest = PastRun { ended: 1_799_020_800, ran: 610, declared: Some(3600) };
         assert_eq!(history.runs("data/backup")[0], latest);
         assert_eq!(write(&history), VERSION_1);
-        let error = parse(r#"{"version": 2}"#).unwrap_err().to_string();
+        let error = format!("{:#}", parse(r#"{"version": 2}"#).unwrap_err());
         assert!(error.contains("of version 2"), "{error}");
     }
 

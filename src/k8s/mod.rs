@@ -7,6 +7,7 @@ pub mod facts;
 pub mod files;
 pub mod policy;
 mod snapshot;
+pub mod stored;
 pub mod wire;
 
 pub use snapshot::Snapshot;

@@ -3,20 +3,20 @@
 pub mod admin;
 mod alerts;
 mod listing;
-mod memory;
 pub mod metrics;
 mod policies;
 mod series;
 pub mod server;
 mod stamp;
 mod stop;
+mod store;
+mod tuning;
 mod view;
 mod watches;
 
 use std::path::PathBuf;
 
 pub use listing::Listing;
-pub use memory::Memory;
 pub use policies::{PolicySources, Verdict};
 pub use stop::Stop;
 pub use view::{Notice, View};

@@ -10,7 +10,7 @@ use super::listing::Listing;
 use super::series::SeriesMaps;
 use super::stamp::{Stamp, stamp};
 use crate::engine::Change;
-use crate::k8s::api::{Failure, Update};
+use crate::k8s::api::{Failure, Subject, Update};
 use crate::k8s::files::read_policies;
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::wire::ConfigMap;
@@ -23,6 +23,8 @@ pub struct PolicySources {
     from_file: BTreeMap<Text, Policy>,
     /// The last valid spec of each.
     from_cluster: BTreeMap<Text, Policy>,
+    /// Of the cluster's, for events.
+    uids: BTreeMap<Text, Text>,
     series: SeriesMaps,
     listing: Listing,
     /// We have read the cluster's policies, or learned that we cannot.
@@ -52,6 +54,10 @@ impl PolicySources {
 
     pub fn is_settled(&self) -> bool {
         self.has_begun
+    }
+
+    pub fn subject(&self, name: &str) -> Subject {
+        Subject::policy(name, self.uids.get(name).map_or("", Text::as_str))
     }
 
     pub fn config_maps(&self) -> impl Iterator<Item = &ConfigMapName> + Clone {
@@ -133,6 +139,7 @@ impl PolicySources {
 
     pub fn remove(&mut self, name: Text) {
         self.from_cluster.remove(&name);
+        self.uids.remove(&name);
         self.changed.push(name);
     }
 
@@ -158,8 +165,11 @@ impl PolicySources {
             true => "valid, but prices come only from the policy named default",
             false => "valid",
         };
-        self.from_cluster.insert(name.clone(), policy);
-        self.changed.push(name.clone());
+        self.uids.insert(name.clone(), object.metadata.uid.clone());
+        // A write of its status changes nothing for the engine.
+        if self.from_cluster.insert(name.clone(), policy.clone()) != Some(policy) {
+            self.changed.push(name.clone());
+        }
         Verdict { ready: true, message: message.into() }
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
-use futures_util::future::{FutureExt, OptionFuture};
+use futures_util::future::{FutureExt, join_all};
 use jiff::Timestamp;
 use prometheus_client::registry::Registry;
 use tracing::{info, warn};
@@ -10,12 +10,15 @@ use tracing::{info, warn};
 use super::alerts::Alerts;
 use super::listing::Listing;
 use super::metrics::ViewMetrics;
-use super::{Memory, PolicySources, Sighting, Verdict};
+use super::store::Store;
+use super::tuning::Tuning;
+use super::{PolicySources, Sighting, Verdict};
+use crate::adaptive::Announcement;
 use crate::engine::{Change, Engine};
-use crate::k8s::api::{Event, Subject, Update};
+use crate::k8s::api::{Api, Event, Severity, Subject, Update};
 use crate::k8s::convert::{self, Blame, Converted};
 use crate::k8s::policy::PolicyObject;
-use crate::k8s::wire;
+use crate::k8s::{durations, wire};
 use crate::model::{ConfigMapName, Kind, News, Pod, Text, Uid};
 
 pub struct View {
@@ -27,7 +30,8 @@ pub struct View {
     pods: Listing,
     facts: [Listing; Kind::COUNT],
     policies: PolicySources,
-    memory: Memory,
+    durations: Store,
+    tuning: Tuning,
     /// The jobs that left the watch of live pods in this second, and in the one before.
     departed: [HashSet<Text>; 2],
     /// The failed pods that we have held against their nodes, until they are too old to count again.
@@ -46,7 +50,7 @@ impl View {
     pub fn new(
         scheduler: &str,
         policies: PolicySources,
-        memory: Memory,
+        (api, namespace): (&Api, Option<&str>),
         registry: &mut Registry,
     ) -> Self {
         let mut engine = Engine::new(scheduler);
@@ -61,7 +65,13 @@ impl View {
             pods: Listing::default(),
             facts: Default::default(),
             policies,
-            memory,
+            durations: Store::new(
+                api,
+                namespace,
+                durations::config_map_name(scheduler),
+                durations::KEY,
+            ),
+            tuning: Tuning::new(api, namespace, scheduler, registry),
             departed: Default::default(),
             failed_pods: HashMap::default(),
             node_warnings: HashMap::default(),
@@ -72,22 +82,43 @@ impl View {
     pub fn is_synced(&self) -> bool {
         [&self.nodes, &self.pods].into_iter().chain(&self.facts).all(Listing::is_current)
             && self.policies.is_settled()
-            && self.memory.is_settled()
+            && self.durations.is_settled()
+            && self.tuning.store.is_settled()
     }
 
     /// Those that must be watched.
     pub fn config_maps(&self) -> impl Iterator<Item = &ConfigMapName> + Clone {
-        self.policies.config_maps().chain([&self.memory.name])
+        self.policies.config_maps().chain([&self.durations.name, &self.tuning.store.name])
     }
 
     /// Saves what has been learned, now and then.
     pub fn save_in_time(&mut self) {
-        self.memory.save_in_time(self.engine.cluster().history());
+        self.durations.save_in_time(|| Some(durations::write(self.engine.cluster().history())));
     }
 
     /// The write of all that has yet to be saved.
     pub fn last_save(&mut self) -> impl Future<Output = ()> + use<> {
-        OptionFuture::from(self.memory.save(self.engine.cluster().history())).map(drop)
+        let durations =
+            self.durations.save(|| Some(durations::write(self.engine.cluster().history())));
+        join_all(durations.into_iter().chain(self.tuning.last_save())).map(drop)
+    }
+
+    /// Takes the next step of tuning. A copy that does not lead only keeps a window of recent work.
+    pub fn tune(&mut self, leads: bool) -> Vec<Event> {
+        if !self.is_synced() {
+            return Vec::new();
+        }
+        self.tuning.keep_window(&self.engine);
+        let announcements = if leads { self.tuning.lead(&mut self.engine) } else { Vec::new() };
+        let event = |(name, Announcement { reason, message }): (Text, _)| {
+            let severity =
+                if reason == Announcement::FAILED { Severity::Warning } else { Severity::Normal };
+            Event {
+                action: "Tuning",
+                ..Event::new(self.policies.subject(&name), severity, reason, &message)
+            }
+        };
+        announcements.into_iter().map(event).collect()
     }
 
     /// Updates the probe and the gauges.
@@ -115,7 +146,7 @@ impl View {
     }
 
     pub fn apply(&mut self, change: Change) {
-        self.engine.apply(Timestamp::now(), change);
+        self.tuning.apply(&mut self.engine, change, Timestamp::now());
     }
 
     /// An error means that lsmos cannot work with this cluster.
@@ -157,18 +188,25 @@ impl View {
     }
 
     fn on_config_map(&mut self, name: &ConfigMapName, update: Update<wire::ConfigMap>) {
-        if *name != self.memory.name {
+        if *name == self.tuning.store.name {
+            self.tuning.take_in(&mut self.engine, update);
+        } else if *name == self.durations.name {
+            self.durations
+                .take_in(update, durations::read)
+                .into_iter()
+                .for_each(|it| self.apply(Change::History(it)));
+            self.durations
+                .take_new_trouble()
+                .iter()
+                .for_each(|it| warn!("{it}; learned durations will not outlast a restart"));
+        } else {
             self.policies.take_in_series(name, update);
             self.apply_policies();
-        } else if let Some(stored) = self.memory.take_in(update) {
-            self.apply(Change::History(stored));
         }
     }
 
     fn apply_policies(&mut self) {
-        for change in self.policies.take_changes() {
-            self.engine.apply(Timestamp::now(), change);
-        }
+        self.policies.take_changes().into_iter().for_each(|change| self.apply(change));
     }
 
     fn on_node(&mut self, update: Update<wire::Node>) -> Result<Option<Notice>> {
@@ -254,7 +292,7 @@ impl View {
         if let Some((kind, run)) = ended.and_then(|ended| convert::past_run(pod, ended))
             && self.engine.learn(Timestamp::now(), &kind, run)
         {
-            self.memory.note_news();
+            self.durations.note_news();
         }
     }
 

@@ -1,11 +1,13 @@
 //! A scheduling policy, once it has been validated.
 
 use std::fmt;
+use std::sync::Arc;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Feed, PriceRule, Resource, Resources, Text};
+use super::{Adaptive, Feed, PriceRule, QueueClass, Resource, Resources, Text};
 
 /// The policy of pods that name none, and the only one whose prices count.
 pub const DEFAULT_POLICY: &str = "default";
@@ -13,12 +15,21 @@ pub const DEFAULT_POLICY: &str = "default";
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Policy {
     pub ranking: Ranking,
+    /// Whether listed objectives give way to `headroom` where those of the `cost` preset do.
+    pub headroom_fallback: bool,
+    pub long_run: LongRun,
+    pub queue_order: Vec<QueueClass>,
     pub front: FrontMethod,
     pub prices: Vec<PriceRule>,
     pub timeline: Option<Timeline>,
     pub disabled_guards: Vec<Guard>,
     /// The seconds that a held pod allows for a node to boot, if not the usual.
     pub boot_time: Option<u32>,
+    pub adaptive: Option<Adaptive>,
+    /// Since when it has had tuned settings in place of its own.
+    pub tuned: Option<Timestamp>,
+    /// Its name and spec in JSON, so that it can be printed again with all that it says.
+    pub manifest: Option<Arc<str>>,
 }
 
 impl Policy {
@@ -51,9 +62,38 @@ pub enum Baseline {
     BigAndSmall,
 }
 
+impl Ranking {
+    /// As written. For some pods the engine has others.
+    pub fn goals(&self) -> &[Goal] {
+        match self {
+            Self::Preset(preset) => preset.goals(),
+            Self::Listed(goals) => goals,
+            Self::Baseline(_) => &[],
+        }
+    }
+}
+
 impl Default for Ranking {
     fn default() -> Self {
         Self::Preset(Preset::Cost)
+    }
+}
+
+/// The weights within `longRunCost`, each from 0 to 1. The two tolls are parts of the cheapest
+/// node's price, so together they never outweigh a whole node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LongRun {
+    /// A job that is sure of its end pays for room that lasts much longer, which a longer job could have had.
+    pub overhang: f32,
+    /// One that is unsure pays for a young node, which came with a peak and should go with it.
+    pub youth: f32,
+    /// How much more it costs to keep a full node alive than one with room.
+    pub vacancy: f32,
+}
+
+impl Default for LongRun {
+    fn default() -> Self {
+        Self { overhang: 0.3, youth: 0.1, vacancy: 1.0 }
     }
 }
 
@@ -188,4 +228,4 @@ macro_rules! display_as_written {
         }
     )*};
 }
-display_as_written!(Baseline, Objective, Preset, Guard, super::Billing);
+display_as_written!(Baseline, Objective, Preset, Guard, super::Aim, super::Billing);

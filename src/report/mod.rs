@@ -2,9 +2,11 @@
 
 mod comparison;
 mod explain;
+mod page;
 mod prices;
 mod releases;
 mod text;
+pub mod tuning;
 
 pub use comparison::Comparison;
 pub use explain::{explain, learner_of};

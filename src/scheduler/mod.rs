@@ -19,7 +19,7 @@ use tracing::{info, warn};
 
 use crate::k8s::api::{Api, Campaign};
 use crate::live::admin::Admin;
-use crate::live::{self, Memory, PolicySources, Stop, View, Watches};
+use crate::live::{self, PolicySources, Stop, View, Watches};
 use metrics::Metrics;
 use state::Scheduler;
 
@@ -42,8 +42,7 @@ pub async fn run(options: Options) -> Result<()> {
     let sources = PolicySources::open(policy_file)?;
     let mut api = Api::connect(&access).await?;
     let mut registry = Registry::default();
-    let memory = Memory::new(&api, options.lease_namespace.as_deref(), &name);
-    let view = View::new(&name, sources, memory, &mut registry);
+    let view = View::new(&name, sources, (&api, options.lease_namespace.as_deref()), &mut registry);
     let metrics = Metrics::new(&mut registry, &name);
     let admin = Admin::new(registry, &view.metrics);
     match admin.serve(options.listen.unwrap_or(DEFAULT_ADDRESS)).await {

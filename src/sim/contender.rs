@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
-use super::Scenario;
+use super::{Scenario, Window};
+use crate::engine::Engine;
 use crate::k8s::files::read_policies;
 use crate::model::{Baseline, DEFAULT_POLICY, Policy, Ranking, Text};
 
@@ -18,6 +20,17 @@ pub struct Contender {
     pub policies: BTreeMap<Text, Policy>,
     /// Where its policies apply, if not everywhere. The incumbent places the other pods.
     namespaces: Vec<Text>,
+    /// Any but 0 changes each job's run time a little, which shows how much of a result is chance.
+    pub variation: u64,
+    pub pilot: Option<NewPilot>,
+}
+
+type NewPilot = fn(&Contender) -> Box<dyn Pilot>;
+
+/// Changes a contender's policies during its replay.
+pub trait Pilot {
+    /// Called whenever something has happened. Returns what it has to say.
+    fn steer(&mut self, engine: &mut Engine, window: &Window, now: Timestamp) -> Vec<String>;
 }
 
 impl Contender {
@@ -28,6 +41,8 @@ impl Contender {
             name: Self::LSMOS.into(),
             policies: scenario.policies.clone(),
             namespaces: Vec::new(),
+            variation: 0,
+            pilot: None,
         }
     }
 

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::trace::recording::{Lives, NodeLife};
-use super::trace::{End, Trace};
+use super::trace::{End, Lives, NodeLife, Trace};
 use crate::engine::Review;
 use crate::model::time::Millis;
 use crate::model::{Node, PriceRule, Rate, Resource, Resources, Text, cloud};
@@ -24,6 +23,8 @@ pub struct Log {
     /// A pod that was still pending at the end, and why.
     pub stranded: Option<(u32, String)>,
     pub sample: Option<Sample>,
+    /// What a policy that tunes itself did, and when.
+    pub tuning: Vec<String>,
 }
 
 pub struct Uptime {

@@ -7,22 +7,25 @@ mod example;
 mod format;
 pub mod log;
 pub mod measures;
+mod parts;
 mod replay;
 pub mod site;
 mod terms;
 pub mod trace;
+mod window;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-pub use contender::Contender;
+pub use contender::{Contender, Pilot};
 pub use terms::{Durations, Terms};
+pub use window::{Excerpt, Window};
 
 use crate::model::{DEFAULT_POLICY, Policy, PriceRule, Text};
 use log::Log;
-use measures::Measures;
+use measures::{Measures, Outcome};
 use site::Site;
 use trace::Trace;
 
@@ -87,7 +90,11 @@ impl Scenario {
         progress: impl Fn(usize) + Sync,
     ) -> Result<Vec<Run>> {
         let run = |contender: &Contender| {
-            let log = replay::replay(self, contender, &progress).context(contender.name.clone())?;
+            let log = replay::replay(self, contender, &|pods| {
+                progress(pods);
+                Ok(())
+            })
+            .context(contender.name.clone())?;
             Ok(self.measured(&contender.name, log))
         };
         let mut runs = std::thread::scope(|scope| {
@@ -106,6 +113,15 @@ impl Scenario {
             runs.push(run);
         }
         Ok(runs)
+    }
+
+    /// One replay, on this thread. An error from `progress` ends it.
+    pub fn outcome(
+        &self,
+        contender: &Contender,
+        progress: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<Outcome> {
+        Ok(Outcome::of(self, &replay::replay(self, contender, progress)?))
     }
 
     fn measured(&self, policy: &str, log: Log) -> Run {

@@ -120,6 +120,30 @@ fn the_oldest_gang_that_could_fit_collects_room_after_a_minute_and_for_ten() {
 }
 
 #[test]
+fn a_pod_that_has_waited_longer_takes_room_before_a_gang_even_one_that_collects() {
+    for freed_at in [30, 90] {
+        let running = [placed("x", 2, "a"), placed("y", 2, "a")];
+        let mut bench = Bench::new(&[node("a", 4)], &[&running[..], &[pod("old", 2)]].concat());
+        assert_eq!(bench.starts(0), NONE);
+        assert_eq!(bench.starts_after(1, come(&gang("g", 2, 1))), NONE);
+        assert_eq!(bench.starts(freed_at - 1), NONE);
+        assert_eq!(bench.starts_after(freed_at, go(&["x"])), ["old>a"]);
+        assert_eq!(bench.starts_after(freed_at + 1, go(&["y"])), ["g0>a", "g1>a"]);
+    }
+}
+
+#[test]
+fn a_gang_is_classed_by_its_whole_size_and_does_not_collect_while_it_yields() {
+    let mut bench = Bench::new(&[node("a", 4)], &[placed("x", 3, "a")]);
+    bench.0.apply(at(0), super::queue_order::policy(&[(1, 3600, 0), (4, 3600, 600)]));
+    assert_eq!(bench.starts_after(0, come(&gang("g", 4, 1))), NONE);
+    assert_eq!(bench.starts(659), NONE);
+    assert!(!bench.0.is_collecting());
+    assert_eq!(bench.starts(660), NONE);
+    assert!(bench.0.is_collecting());
+}
+
+#[test]
 fn a_gang_preempts_only_if_all_of_it_then_fits() {
     let urgent = |size| each(gang("g", size, 2), |pod| footprint(pod).priority = 5);
     let mut equal = placed("equal", 2, "b");

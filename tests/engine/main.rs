@@ -4,6 +4,7 @@ mod backlog;
 mod churn;
 mod gangs;
 mod queue;
+mod queue_order;
 mod reference;
 mod replicas;
 mod reuse;

@@ -17,6 +17,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       type: string
+    - jsonPath: .status.adaptive.message
+      name: Tuning
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -28,6 +32,36 @@ spec:
           spec:
             description: Every field is optional.
             properties:
+              adaptive:
+                description: >-
+                  Has lsmos tune this policy by replaying recent work. It reports in the status,
+                  and never writes the spec.
+                nullable: true
+                properties:
+                  goal:
+                    description: The measure to improve. The default is bill.
+                    enum:
+                    - bill
+                    - wait
+                    - makespan
+                    - effectiveness
+                    - null
+                    nullable: true
+                    type: string
+                  interval:
+                    description: The time between two looks at the workload. The default is 10m.
+                    nullable: true
+                    type: string
+                  mode:
+                    default: "off"
+                    description: off, which is the default; recommend, which only reports; or apply.
+                    enum:
+                    - "off"
+                    - recommend
+                    - apply
+                    - false
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
               bootTime:
                 description: >-
                   What a job that is held for its deadline allows for a node to boot. The default
@@ -60,6 +94,38 @@ spec:
                     - null
                     nullable: true
                     type: string
+                type: object
+              headroomFallback:
+                description: "With objectives: ranks by headroom where packing would do harm or no good, as the cost preset does."
+                nullable: true
+                type: boolean
+              longRun:
+                description: The weights within the objective longRunCost.
+                nullable: true
+                properties:
+                  overhang:
+                    description: The toll for room that outlasts a job. The default is 0.3.
+                    format: double
+                    maximum: 1.0
+                    minimum: 0.0
+                    nullable: true
+                    type: number
+                  vacancy:
+                    description: >-
+                      How much more it costs to keep a full node alive than one with room. The
+                      default is 1.
+                    format: double
+                    maximum: 1.0
+                    minimum: 0.0
+                    nullable: true
+                    type: number
+                  youth:
+                    description: The toll for a young node. The default is 0.1.
+                    format: double
+                    maximum: 1.0
+                    minimum: 0.0
+                    nullable: true
+                    type: number
                 type: object
               objectives:
                 description: The objectives to rank on, in place of a preset. Budgets apply in this order.
@@ -317,6 +383,35 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              queueOrder:
+                description: >-
+                  Classes of jobs, and for how long each lets others of its priority go first. A
+                  job is of the nearest class.
+                items:
+                  properties:
+                    cpu:
+                      description: What a typical job requests, over all the pods of its gang.
+                      x-kubernetes-int-or-string: true
+                    duration:
+                      description: How long a typical job runs, such as 90m.
+                      type: string
+                    name:
+                      description: Only for people.
+                      nullable: true
+                      type: string
+                    yields:
+                      description: >-
+                        A job of this class is queued as if it came this much later, up to 7d. It still
+                        starts at once if there is room.
+                      nullable: true
+                      type: string
+                  required:
+                  - cpu
+                  - duration
+                  type: object
+                maxItems: 64
+                nullable: true
+                type: array
               timeline:
                 description: Keeps small pods in the home region, and sends large jobs to where it is night.
                 nullable: true
@@ -338,6 +433,10 @@ spec:
           status:
             nullable: true
             properties:
+              adaptive:
+                description: "Under spec.adaptive: the mix of work, the settings that lsmos recommends for it, the evidence, and what is in force."
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               conditions:
                 default: []
                 description: Ready says whether the policy is in force and, if not, which field is at fault.

@@ -17,11 +17,11 @@ rules:
     resourceNames: [{{ quote .Values.schedulerName }}]
     verbs: [get, update]
   {{- if ne .Values.mode "fallback" }}
-  # Series of prices and carbon, and learned durations.
+  # Series of prices and carbon, learned durations, and the history of tuning.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [{{ printf "%s-durations" .Values.schedulerName | quote }}]
+    resourceNames: [{{ printf "%s-durations" .Values.schedulerName | quote }}, {{ printf "%s-tuning" .Values.schedulerName | quote }}]
     verbs: [create, patch]
   {{- end }}
 ---

@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 use lsmos_e2e::objects::With;
-use lsmos_e2e::{ControlPlane, Lsmos, Process, Usage, chart};
+use lsmos_e2e::{ControlPlane, Lsmos, Process, Usage, chart, wait_until};
 use serde_json::json;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Contender {
     Lsmos,
+    /// With a policy that starts to tune itself a second into the burst.
+    Searching,
     KubeScheduler,
     /// The chart's extender mode, with these values too.
     Extended(&'static str),
@@ -20,6 +22,15 @@ impl Contender {
         let admin = plane.kubeconfig();
         Ok(match self {
             Self::Lsmos => Running(Some(Lsmos::spawn(plane, &admin, &[])?), None),
+            Self::Searching => {
+                let (path, adaptive) =
+                    (plane.folder().join("policy"), json!({"mode": "recommend", "interval": "1s"}));
+                std::fs::write(&path, json!({"spec": {"adaptive": adaptive}}).to_string())?;
+                let lsmos =
+                    Lsmos::spawn(plane, &admin, &["--policy", &path.to_string_lossy()])?.ready()?;
+                wait_until("the search", || Ok(lsmos.metric("lsmos_tuning_replaying")? == 1.0))?;
+                Running(Some(lsmos), None)
+            }
             Self::KubeScheduler => {
                 let settings = json!({"profiles": [{"schedulerName": "lsmos"}]});
                 Running(None, Some(plane.start_kube_scheduler(settings)?))
@@ -39,6 +50,12 @@ impl Contender {
 }
 
 impl Running {
+    pub fn is_searching(&self) -> Result<bool> {
+        self.0
+            .as_ref()
+            .map_or(Ok(false), |lsmos| Ok(lsmos.metric("lsmos_tuning_replaying")? == 1.0))
+    }
+
     pub fn usage(&self) -> Result<Usage> {
         let processes = self.0.iter().map(|lsmos| &lsmos.process).chain(&self.1);
         let usages = processes.map(Process::usage).collect::<Result<Vec<_>>>()?;

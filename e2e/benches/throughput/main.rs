@@ -31,6 +31,7 @@ fn main() -> Result<()> {
         let extended = |values| [(Extended(values), "plain"), (KubeScheduler, "plain")];
         let pair = match name.as_str() {
             "misfits" => [(Lsmos, "misfits"), (Lsmos, "plain")],
+            "searching" => [(Searching, "plain"), (Lsmos, "plain")],
             "extender" => extended(""),
             "extender-binding" => extended("kubeScheduler.bindThroughLsmos=true"),
             "extender-all-nodes" => extended("kubeScheduler.percentageOfNodesToScore=100"),
@@ -82,6 +83,10 @@ fn measure(contender: Contender, Workload { setting, backlog }: Workload) -> Res
     let running = contender.start(&plane)?;
     let events = scheduled_events(api, pods)?;
     let usage = running.usage()?;
+    ensure!(
+        running.is_searching()? == matches!(contender, Contender::Searching),
+        "the search ended before the burst"
+    );
     let (first, last) = bind_times(api, &events)?;
     let rate_from = |time| pods as f64 / last.duration_since(time).as_secs_f64();
     Ok([

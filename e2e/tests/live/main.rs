@@ -19,6 +19,7 @@ mod policies;
 mod recording;
 mod replays;
 mod scheduling;
+mod tuning;
 mod workloads;
 
 use std::collections::BTreeMap;

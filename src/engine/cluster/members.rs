@@ -33,7 +33,7 @@ impl Cluster {
     }
 
     /// As far as one member tells.
-    pub(in crate::engine) fn gang_size(&self, member: &Pod) -> Option<usize> {
+    pub fn gang_size(&self, member: &Pod) -> Option<usize> {
         let gang = member.footprint.gang.as_ref()?;
         let stated = || Some(self.facts.get::<PodGroup>(&gang.key)?.size);
         gang.size.or_else(stated).map(|size| size as usize)

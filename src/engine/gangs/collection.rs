@@ -10,7 +10,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::domains::arrange;
 use super::roster::Roster;
 use super::seating::{Recourse, Seating};
-use crate::engine::Engine;
+use crate::engine::sandbox::Sandbox;
+use crate::engine::{Decision, Engine};
 use crate::model::{Pod, Resources, Text};
 
 const FIRST_TURN: SignedDuration = SignedDuration::from_mins(10);
@@ -50,6 +51,18 @@ impl Engine {
         true
     }
 
+    /// For a pod that has waited longer than the collector, or one gang after another would starve it.
+    pub(in crate::engine) fn decide_in_collected_room(
+        &mut self,
+        pod: &Pod,
+        now: Timestamp,
+    ) -> Option<Decision> {
+        let holders = self.queue.junior_holders(&pod.uid)?;
+        let mut sandbox = Sandbox::new(self, now);
+        holders.iter().for_each(|holder| sandbox.lift(&holder.uid));
+        Some(sandbox.engine.decide(pod, now)).filter(|decision| decision.choice.is_some())
+    }
+
     /// Where the members would go once other pods had left.
     fn seats_in_time(&mut self, roster: &Roster, now: Timestamp) -> Option<Seating> {
         let least = roster.pod_group.as_ref().map(|group| &group.min_resources);
@@ -81,7 +94,7 @@ impl Engine {
         roster: &Roster,
         now: Timestamp,
     ) -> Option<(Seating, Vec<Arc<Pod>>)> {
-        let (_, _, since) = self.queue.gangs.get(&roster.key)?.seniority;
+        let since = self.queue.gangs.get(&roster.key)?.since;
         let may_evict = !roster.members.iter().any(|pod| pod.constraints.never_preempts);
         (may_evict && now >= since + DEADLOCK).then_some(())?;
         let mut younger = self.unfinished_gangs();

@@ -200,7 +200,7 @@ impl Engine {
             silent_until,
             turn_ends.map(|(_, until)| until),
             Some(gang.collects_from).filter(|&from| hope.could_collect && now < from),
-            Some(gang.seniority.2 + DEADLOCK).filter(|&time| gang.is_unfinished() && now < time),
+            Some(gang.since + DEADLOCK).filter(|&time| gang.is_unfinished() && now < time),
             is_read.then(|| now + LONGEST_PARKING),
         ];
         (gang.hope, gang.rests_until) = (hope, now + REST * count);

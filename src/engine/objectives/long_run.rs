@@ -10,14 +10,8 @@ use super::cost::Costs;
 use super::run::Run;
 use crate::engine::cluster::{Cluster, room_of};
 use crate::engine::forecast::QUANTILES;
-use crate::model::Pod;
+use crate::model::{LongRun, Pod};
 
-/// The tolls are parts of the cheapest node's price, so together they never outweigh a whole node.
-/// A job that is sure of its end pays for room that lasts much longer, which a longer job could
-/// have had.
-const OVERHANG_TOLL: f32 = 0.3;
-/// One that is unsure pays for a young node, which came with a peak and should go with it.
-const YOUTH_TOLL: f32 = 0.1;
 /// While prepaid room is scarce, a job that declares a short run earns up to this on a node that
 /// other jobs keep up anyway, for leaving that room to the long ones.
 const SCARCITY_REBATE: f32 = 0.3;
@@ -40,6 +34,7 @@ const MOST_SIBLINGS: u32 = 32;
 pub struct Tolls {
     /// The money that the tolls are parts of.
     base: f32,
+    weights: LongRun,
     rebate: f32,
     /// With the pod itself.
     siblings: f32,
@@ -49,7 +44,7 @@ pub struct Tolls {
 
 impl Tolls {
     /// `waiting` is how many of the pod's cohort wait behind it.
-    pub fn new(cluster: &Cluster, pod: &Pod, run: &Run, waiting: u32) -> Self {
+    pub fn new(cluster: &Cluster, pod: &Pod, run: &Run, waiting: u32, weights: LongRun) -> Self {
         let hourly = cluster.market.cheapest().map_or(0.0, |(hourly, size)| {
             let shares = room_of(pod).into_iter().zip(size);
             let share = shares.map(|(part, whole)| part as f64 / whole.max(1) as f64);
@@ -62,6 +57,7 @@ impl Tolls {
         let longest = run.forecast.seconds[QUANTILES - 1] as f32 / 3600.0;
         Self {
             base: if run.holds_node && hourly > 0.0 { hourly as f32 * hours } else { 0.0 },
+            weights,
             rebate: if earns_rebate {
                 SCARCITY_REBATE * SHORT_HOURS / (SHORT_HOURS + longest)
             } else {
@@ -83,7 +79,8 @@ pub fn cost<S: Simd>(lanes: Lanes<S>, costs: &Costs<S>, run: &Run, tolls: &Tolls
     let hold_price = lanes.get(&block.hold_price);
     let vacancy = lanes.get(&block.vacancy);
     let sharers = (vacancy / costs.share.max(1e-6)).min(tolls.siblings).max(1.0);
-    let crowding = vacancy.max(LEAST_VACANCY).sqrt();
+    let crowding =
+        vacancy.max(LEAST_VACANCY).sqrt() * tolls.weights.vacancy + (1.0 - tolls.weights.vacancy);
     let for_extension = hold_price * costs.extension / (sharers * crowding);
 
     let whole = run.by_clock[block.clock].weighted_hours.max(f32::MIN_POSITIVE);
@@ -91,14 +88,15 @@ pub fn cost<S: Simd>(lanes: Lanes<S>, costs: &Costs<S>, run: &Run, tolls: &Tolls
     let nearness = (lanes.splat(tolls.hours + NEAR_HOURS) / (costs.busy + NEAR_HOURS)).min(1.0);
     let nearness = costs.has_sibling.select(one, nearness);
     let certainty = costs.has_sibling.select(one, lanes.splat(tolls.certainty));
-    let overhang = certainty * (one - covered * nearness) * OVERHANG_TOLL;
+    let overhang = certainty * (one - covered * nearness) * tolls.weights.overhang;
 
     let mut youth = zero;
     if tolls.certainty < 1.0 {
         let age = lanes.times(&block.created);
         let age: f32x16<S> = (age.max(run.start) - age).to_float();
         let age = (age / 3600.0).max(1.0);
-        youth = (one - certainty) * (one - covered * age / (age + MATURE_HOURS)) * YOUTH_TOLL;
+        youth =
+            (one - certainty) * (one - covered * age / (age + MATURE_HOURS)) * tolls.weights.youth;
     }
 
     // A job would only stop an autoscaler from moving the services off their node.

@@ -20,7 +20,7 @@ pub use run::{Run, assumes_cheap_nights};
 
 use super::cluster::{BLOCK, Block, CORES_PER_MILLICORE, Cluster, Column, GIB_PER_BYTE, NodeSet};
 use super::forecast::Forecast;
-use crate::model::{Goal, Objective, Pod, Resource};
+use crate::model::{Goal, LongRun, Objective, Pod, Resource};
 use crate::pareto::{LANES, Points};
 use cost::Costs;
 use long_run::Tolls;
@@ -59,7 +59,7 @@ impl<'a> Scorer<'a> {
     pub fn new(
         cluster: &'a Cluster,
         pod: &'a Pod,
-        goals: &'a [Goal],
+        (goals, weights): (&'a [Goal], LongRun),
         run: Run,
         waiting: u32,
     ) -> Self {
@@ -70,7 +70,13 @@ impl<'a> Scorer<'a> {
             accelerators: footprint.requests.accelerators().map(|(r, n)| (r, n as f32)).collect(),
             cohort: pod.timing.as_ref().map_or(0, |timing| timing.cohort()),
         };
-        Self { cluster, goals, demand, tolls: Tolls::new(cluster, pod, &run, waiting), run }
+        Self {
+            cluster,
+            goals,
+            demand,
+            tolls: Tolls::new(cluster, pod, &run, waiting, weights),
+            run,
+        }
     }
 
     pub fn premises(&self) -> Premises {

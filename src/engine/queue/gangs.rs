@@ -17,12 +17,13 @@ use crate::model::{Pod, Text, Uid};
 /// A gang waits this long before it may collect room.
 const FIRST_WAIT: SignedDuration = SignedDuration::from_mins(1);
 
-/// Less comes first: whether it is other than unfinished, its priority, and since when it has waited.
+/// Less comes first: whether it is other than unfinished, its priority, and when it came or stops yielding.
 pub type Seniority = (bool, Reverse<i32>, Timestamp);
 
 pub struct Waiting {
     pub members: BTreeSet<Uid>,
     pub seniority: Seniority,
+    pub since: Timestamp,
     /// When its members last changed, and when they were last told why they wait.
     pub changed: Timestamp,
     pub told: Option<Timestamp>,
@@ -97,6 +98,10 @@ impl Gangs {
         self.alarms.first().map(|&(time, _)| time)
     }
 
+    pub fn has_due(&self) -> bool {
+        !self.due.is_empty()
+    }
+
     pub fn is_collector(&self, key: &str) -> bool {
         self.collector.as_ref().is_some_and(|(collector, _)| collector == key)
     }
@@ -134,12 +139,13 @@ impl Gangs {
         let (priority, arrived) = (entry.pod.footprint.priority, entry.arrived);
         let gang = self.waiting.entry(key.clone()).or_insert_with(|| Waiting {
             members: BTreeSet::new(),
-            seniority: (true, Reverse(priority), arrived),
+            seniority: (true, Reverse(priority), entry.yields_until),
+            since: arrived,
             changed: arrived,
             told: None,
             rests_until: arrived,
             hope: Hope::default(),
-            collects_from: arrived + FIRST_WAIT,
+            collects_from: entry.yields_until + FIRST_WAIT,
             turns: 0,
             alarm: None,
             due: None,
@@ -223,8 +229,6 @@ impl Gangs {
         now: Timestamp,
         goes_next: impl Fn(&Seniority) -> bool,
     ) -> Option<Text> {
-        self.list_due(cluster, now);
-        self.due.first()?;
         let has_room = self.has_room(cluster);
         loop {
             self.due.first().filter(|(seniority, _)| goes_next(seniority))?;
@@ -271,11 +275,19 @@ impl Queue {
             return None;
         }
         self.ring(now);
-        let (top, head) = (self.top_priority(), self.ready.keys().next().copied());
+        self.gangs.list_due(cluster, now);
+        self.gangs.due.first()?;
+        let pod = self.next_seniority(cluster, now);
         self.gangs.take(cluster, now, |&(can_wait, rank, since)| {
-            let is_older = head.is_none_or(|(other, (time, _))| (rank, since) <= (other, time));
-            !can_wait || (Some(rank.0) >= top && is_older)
+            !can_wait || pod.is_none_or(|pod| (rank, since) <= pod)
         })
+    }
+
+    /// The members of the collecting gang, if the pod comes before it.
+    pub fn junior_holders(&self, uid: &str) -> Option<Vec<Arc<Pod>>> {
+        let (key, entry) = (&self.gangs.collector.as_ref()?.0, self.entries.get(uid)?);
+        let seniority = (true, Reverse(entry.pod.footprint.priority), entry.yields_until);
+        (seniority < self.gangs.get(key)?.seniority).then(|| self.members(key))
     }
 
     /// The gang's pending members.

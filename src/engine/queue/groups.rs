@@ -85,7 +85,7 @@ impl Entry {
 
     fn shelved(&self) -> Option<(&Tag, bool)> {
         let is_ready = matches!(self.state, State::Ready(_));
-        let waits = is_ready || matches!(self.state, State::Parked(_));
+        let waits = is_ready || matches!(self.state, State::Parked(..));
         self.tag.as_deref().filter(|_| waits).map(|tag| (tag, is_ready))
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! A pod that no node accepts is parked until a change could help it. One whose bind failed serves
 //! its backoff. Either way, its place among pods of its priority is the end of that backoff. A job
-//! that is held waits for its next look, or for room that is paid for anyway.
+//! that is held waits for its next look, or for room that is paid for anyway. A pod that yields has
+//! no earlier place than the end of that.
 
 mod filling;
 mod gangs;
@@ -52,7 +53,8 @@ enum State {
     Gated,
     Ready(Turn),
     BackingOff(Turn),
-    Parked(Turn),
+    /// With its alarm, and its place among the parked.
+    Parked(Turn, Turn),
     Held(Turn, Option<Seat>),
     /// It is tried only with its gang.
     InGang,
@@ -63,6 +65,8 @@ enum State {
 struct Entry {
     pod: Arc<Pod>,
     arrived: Timestamp,
+    /// Its arrival, or later under a queue order.
+    yields_until: Timestamp,
     state: State,
     failures: u32,
     backoff_ends: Timestamp,
@@ -77,7 +81,22 @@ impl Entry {
     fn new(pod: Arc<Pod>, state: State, now: Timestamp) -> Self {
         let (failures, scouting, owns_nomination, tag) = Default::default();
         let (arrived, backoff_ends) = (now, now);
-        Self { pod, arrived, state, failures, backoff_ends, scouting, owns_nomination, tag }
+        Self {
+            pod,
+            arrived,
+            yields_until: now,
+            state,
+            failures,
+            backoff_ends,
+            scouting,
+            owns_nomination,
+            tag,
+        }
+    }
+
+    /// The time by which it is ordered if it joins a line now.
+    fn place(&self, now: Timestamp) -> Timestamp {
+        now.max(self.backoff_ends).max(self.yields_until)
     }
 }
 
@@ -157,17 +176,17 @@ impl Queue {
     }
 
     /// Adds a pod, or takes in a change to one. A change is a reason to try it again.
-    pub fn put(&mut self, pod: Arc<Pod>, now: Timestamp) {
+    pub fn put(&mut self, pod: Arc<Pod>, yields: SignedDuration, now: Timestamp) {
         let uid = pod.uid.clone();
         self.shelve_later(&uid);
         if !self.entries.contains_key(&uid) {
-            let state = self.first_state(&pod, now);
-            return self.file(Entry::new(pod, state, now));
+            let state = self.first_state(&pod, now + yields);
+            return self.file(Entry { yields_until: now + yields, ..Entry::new(pod, state, now) });
         }
         self.pass_on_scouting(&uid, now);
         let Some(mut entry) = self.unfile(&uid) else { return };
         if !matches!(entry.state, State::Ready(_) | State::BackingOff(_) | State::Taken) {
-            entry.state = self.first_state(&pod, now);
+            entry.state = self.first_state(&pod, now.max(entry.yields_until));
         }
         let old = std::mem::replace(&mut entry.pod, pod);
         self.file(Entry { tag: None, ..entry });
@@ -281,8 +300,9 @@ impl Queue {
     pub fn park(&mut self, uid: &str, causes: Causes, now: Timestamp) {
         let Some(entry) = self.fail(uid, now) else { return };
         let turn = self.turn(if self.is_unread { Timestamp::MAX } else { now + LONGEST_PARKING });
-        self.parking.insert(&entry.pod, turn, entry.backoff_ends, causes);
-        self.file(Entry { state: State::Parked(turn), ..entry });
+        let place = self.turn(entry.yields_until);
+        self.parking.insert(&entry.pod, place, entry.place(now), causes);
+        self.file(Entry { state: State::Parked(turn, place), ..entry });
     }
 
     /// Once a pod has been called unschedulable, an autoscaler may be adding a node for it.
@@ -363,7 +383,7 @@ impl Queue {
 
     fn make_ready(&mut self, uid: &str, now: Timestamp) {
         let Some(entry) = self.unfile(uid) else { return };
-        let turn = self.turn(entry.backoff_ends.max(now));
+        let turn = self.turn(entry.place(now));
         self.file(Entry { state: State::Ready(turn), ..entry });
     }
 
@@ -399,7 +419,9 @@ impl Queue {
                 seat.into_iter().for_each(|seat| self.riders.insert(&entry.pod, seat));
                 self.alarms.insert(turn, uid.clone())
             }
-            State::BackingOff(turn) | State::Parked(turn) => self.alarms.insert(turn, uid.clone()),
+            State::BackingOff(turn) | State::Parked(turn, _) => {
+                self.alarms.insert(turn, uid.clone())
+            }
             State::Gated | State::Taken | State::InGang => None,
         };
         if let Some(count) = self.count_of(entry.state) {
@@ -422,8 +444,8 @@ impl Queue {
                 self.alarms.remove(&turn)
             }
             State::BackingOff(turn) => self.alarms.remove(&turn),
-            State::Parked(turn) => {
-                self.parking.remove(&entry.pod, turn);
+            State::Parked(turn, place) => {
+                self.parking.remove(&entry.pod, place);
                 self.alarms.remove(&turn)
             }
             State::InGang => {
@@ -445,7 +467,7 @@ impl Queue {
             State::Gated => Some(&mut self.backlog.gated),
             State::Ready(_) => Some(&mut self.backlog.ready),
             State::BackingOff(_) => Some(&mut self.backlog.backing_off),
-            State::Parked(_) => Some(&mut self.backlog.parked),
+            State::Parked(..) => Some(&mut self.backlog.parked),
             State::Held(..) => Some(&mut self.backlog.held),
             State::InGang => Some(&mut self.backlog.in_gangs),
             State::Taken => None,

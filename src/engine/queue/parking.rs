@@ -55,7 +55,8 @@ struct Group {
 pub struct Prospect {
     /// It stands for the group.
     pub pod: Arc<Pod>,
-    /// That of the pod that has waited longest.
+    /// Those of the pod that has waited longest.
+    pub since: Timestamp,
     pub backoff_ends: Timestamp,
     /// It is tried at its turn without another look at the changes.
     pub is_sure: bool,
@@ -90,7 +91,9 @@ impl Group {
     fn make_prospect(&mut self, pod: &Arc<Pod>) -> Option<(Turn, Prospect)> {
         let (&turn, &(_, backoff_ends)) = self.members.first_key_value()?;
         let is_new = !std::mem::replace(&mut self.is_prospect, true);
-        is_new.then(|| (turn, Prospect { pod: pod.clone(), backoff_ends, is_sure: false }))
+        is_new.then(|| {
+            (turn, Prospect { pod: pod.clone(), since: turn.0, backoff_ends, is_sure: false })
+        })
     }
 }
 

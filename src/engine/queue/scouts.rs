@@ -50,12 +50,7 @@ impl Queue {
     /// The first pod of the first prospect that still holds, unless a ready pod comes before it.
     pub(super) fn next_scout(&mut self, cluster: &Cluster, now: Timestamp) -> Option<Uid> {
         loop {
-            // A sweep waits while pods of higher priority do, since they may well take the room.
-            let [ready, prospect] = [self.ready.keys().next(), self.prospects.keys().next()]
-                .map(|it| it.map(|(Reverse(priority), _)| *priority));
-            let least = ready.max(prospect.map(|priority| priority.saturating_add(1)));
-            self.sweep_on(least.unwrap_or(i32::MIN), cluster, now);
-
+            self.sweep_for_first(cluster, now);
             let ready = self.ready.keys().next();
             let first = self
                 .prospects
@@ -70,6 +65,28 @@ impl Queue {
                 return Some(uid.clone());
             }
         }
+    }
+
+    /// A sweep waits while pods of higher priority do, since they may well take the room.
+    fn sweep_for_first(&mut self, cluster: &Cluster, now: Timestamp) {
+        let [ready, prospect] = [self.ready.keys().next(), self.prospects.keys().next()]
+            .map(|it| it.map(|(Reverse(priority), _)| *priority));
+        let least = ready.max(prospect.map(|priority| priority.saturating_add(1)));
+        self.sweep_on(least.unwrap_or(i32::MIN), cluster, now);
+    }
+
+    /// The priority and age of the next pod that is worth a try.
+    pub(super) fn next_seniority(
+        &mut self,
+        cluster: &Cluster,
+        now: Timestamp,
+    ) -> Option<(Reverse<i32>, Timestamp)> {
+        self.sweep_for_first(cluster, now);
+        let parked = self.prospects.first_key_value().map(|(&(rank, _), it)| (rank, it.since));
+        parked
+            .into_iter()
+            .chain(self.ready.keys().next().map(|&(rank, (time, _))| (rank, time)))
+            .min()
     }
 
     fn sweep_on(&mut self, least_priority: i32, cluster: &Cluster, now: Timestamp) {

@@ -129,7 +129,7 @@ impl Planner<'_> {
         let blocks = nodes.minimum()? / BLOCK..nodes.maximum()? / BLOCK + 1;
         let wait = from_unix_time(self.now)..from_unix_time(start);
         let run = Run::later(cluster, self.pod, self.forecast, wait);
-        Scorer::new(cluster, self.pod, &self.goal, run, 0).score(
+        Scorer::new(cluster, self.pod, (&self.goal, Default::default()), run, 0).score(
             self.level,
             nodes,
             blocks,

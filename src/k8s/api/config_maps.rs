@@ -1,4 +1,4 @@
-//! The ConfigMaps that hold series, and the one that holds what we have learned.
+//! The ConfigMaps that hold series, and those that hold what we have learned.
 
 use serde_json::json;
 
@@ -21,9 +21,9 @@ impl Api {
     pub async fn store(&self, map: &ConfigMapName, key: &str, text: &str) -> Result<(), Failure> {
         let metadata = json!({"name": map.name, "namespace": map.namespace});
         let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {key: text}});
-        let path =
-            path_of::<ConfigMap>(&map.namespace, &map.name) + "?fieldManager=lsmos&force=true";
-        let call = Call::patch("patch configmaps", path, &body).ignoring_reply();
-        self.send(&Call { content_type: "application/apply-patch+yaml", ..call }).await.map(drop)
+        let path = path_of::<ConfigMap>(&map.namespace, &map.name);
+        self.send(&Call::apply("patch configmaps", &path, "lsmos", &body).ignoring_reply())
+            .await
+            .map(drop)
     }
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Api, Call, PodVersion, persist};
+use crate::k8s::policy::API_VERSION;
 use crate::k8s::wire::Meta;
 use crate::model::{Pod, Text, Uid};
 
@@ -24,40 +25,55 @@ pub enum Severity {
 
 /// What an event is about.
 #[derive(Clone, Debug, Serialize)]
-#[serde(tag = "apiVersion", rename = "v1")]
 pub struct Subject {
-    kind: &'static str,
+    #[serde(flatten)]
+    kind: &'static Kind,
     namespace: Text,
     name: Text,
     uid: Uid,
 }
 
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Kind {
+    api_version: &'static str,
+    kind: &'static str,
+}
+
+const POD: &Kind = &Kind { api_version: "v1", kind: "Pod" };
+const NODE: &Kind = &Kind { api_version: "v1", kind: "Node" };
+const POLICY: &Kind = &Kind { api_version: API_VERSION, kind: "SchedulingPolicy" };
+
 impl Subject {
+    pub fn policy(name: &str, uid: &str) -> Self {
+        Self { kind: POLICY, namespace: Text::default(), name: name.into(), uid: uid.into() }
+    }
+
     pub fn pod(pod: &PodVersion) -> Self {
         let PodVersion { namespace, name, uid, .. } = pod.clone();
-        Self { kind: "Pod", namespace, name, uid }
+        Self { kind: POD, namespace, name, uid }
     }
 
     pub fn pod_with(meta: &Meta) -> Self {
-        Self { kind: "Pod", namespace: meta.namespace.clone(), ..Self::node(meta) }
+        Self { kind: POD, namespace: meta.namespace.clone(), ..Self::node(meta) }
     }
 
     pub fn node(meta: &Meta) -> Self {
         let (name, uid) = (meta.name.clone(), meta.uid.as_str().into());
-        Self { kind: "Node", namespace: Text::default(), name, uid }
+        Self { kind: NODE, namespace: Text::default(), name, uid }
     }
 }
 
 impl From<&Pod> for Subject {
     fn from(Pod { namespace, name, uid, .. }: &Pod) -> Self {
-        Self { kind: "Pod", namespace: namespace.clone(), name: name.clone(), uid: uid.clone() }
+        Self { kind: POD, namespace: namespace.clone(), name: name.clone(), uid: uid.clone() }
     }
 }
 
 impl std::fmt::Display for Subject {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{} {}{slash}{}", self.kind, self.namespace, self.name)
+        write!(f, "{} {}{slash}{}", self.kind.kind, self.namespace, self.name)
     }
 }
 

@@ -98,6 +98,18 @@ impl Call {
         Self { method: Method::PATCH, content_type, ..Self::create(permission, path, body) }
     }
 
+    /// A server-side apply, which takes over the fields that it sets.
+    fn apply(
+        permission: &'static str,
+        path: &str,
+        manager: &str,
+        body: &impl serde::Serialize,
+    ) -> Self {
+        let call =
+            Self::patch(permission, format!("{path}?fieldManager={manager}&force=true"), body);
+        Self { content_type: "application/apply-patch+yaml", ..call }
+    }
+
     fn by_leader(self) -> Self {
         Self { needs_lease: true, ..self }
     }

@@ -59,6 +59,18 @@ impl Api {
         Ok(maps)
     }
 
+    /// Those of this name, in any namespace.
+    pub async fn add_config_maps(
+        &self,
+        snapshot: &mut Snapshot,
+        name: &str,
+    ) -> Result<(), Failure> {
+        snapshot
+            .config_maps
+            .extend(if_allowed(self.config_maps(None, name).await, &mut snapshot.warnings)?);
+        Ok(())
+    }
+
     /// Adds what this scheduler has learned from: its stored durations, and the pods of one
     /// namespace that have succeeded.
     pub async fn add_history(
@@ -67,8 +79,7 @@ impl Api {
         scheduler: &str,
         namespace: &str,
     ) -> Result<(), Failure> {
-        let stored = self.config_maps(None, &durations::config_map_name(scheduler)).await;
-        snapshot.config_maps.extend(if_allowed(stored, &mut snapshot.warnings)?);
+        self.add_config_maps(snapshot, &durations::config_map_name(scheduler)).await?;
         let succeeded = list(self.watch_in::<wire::Pod>(namespace, "status.phase=Succeeded")).await;
         snapshot.pods.extend(succeeded?);
         Ok(())

@@ -1,4 +1,4 @@
-//! The conditions that we write: `PodScheduled` on a pod, and `Ready` on a policy.
+//! The status that we write: `PodScheduled` on a pod, and `Ready` and `adaptive` on a policy.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Api, Call, DECISION, Failure, STRATEGIC_MERGE, path_of, persist, replies};
-use crate::k8s::policy::PolicyObject;
+use crate::k8s::policy::{API_VERSION, PolicyObject};
 use crate::k8s::wire;
 use crate::model::{Text, Uid};
 
@@ -102,6 +102,21 @@ impl Api {
         let call = status_patch(permission, &path, &meta.resource_version, status);
         // On a conflict, the watch brings the newer policy and we come here again.
         let _ = persist(async || self.send(&call).await).await;
+    }
+
+    /// Replaces `status.adaptive` whole, or with null removes it. Returns false if it is worth another try.
+    pub async fn mark_tuning(&self, name: &str, adaptive: Value) -> bool {
+        let status = if adaptive.is_null() { json!({}) } else { json!({"adaptive": adaptive}) };
+        let body = json!({"apiVersion": API_VERSION, "kind": "SchedulingPolicy", "metadata": {"name": name}, "status": status});
+        let path = path_of::<PolicyObject>("", name) + "/status";
+        let call = Call::apply("patch schedulingpolicies/status", &path, "lsmos-tuning", &body);
+        let result = persist(async || self.send(&call).await).await;
+        // A policy that is only in a file has no status.
+        result
+            .err()
+            .filter(|it| it.code != Some(404))
+            .inspect(Failure::log)
+            .is_none_or(|it| it.is_refusal())
     }
 }
 

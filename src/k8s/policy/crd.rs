@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use crate::k8s::wire::{Loose, Word};
-use crate::model::{Billing, FrontMethod, Guard, Objective, Preset};
+use crate::model::{Aim, Billing, FrontMethod, Guard, Objective, Preset};
 
 /// The version of the stored format, in the cluster and in files.
 pub const API_VERSION: &str = "lsmos.io/v1alpha1";
@@ -32,6 +32,7 @@ pub fn definition() -> String {
     status = "PolicyStatus",
     printcolumn = r#"{"name": "Ready", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].status"}"#,
     printcolumn = r#"{"name": "Message", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].message"}"#,
+    printcolumn = r#"{"name": "Tuning", "type": "string", "priority": 1, "jsonPath": ".status.adaptive.message"}"#,
     printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
 )]
 #[x_kube(validation = Rule::new("!has(self.preset) || !has(self.objectives)").message("set preset or objectives, not both"))]
@@ -42,6 +43,15 @@ pub struct PolicySpec {
     /// The objectives to rank on, in place of a preset. Budgets apply in this order.
     #[schemars(length(min = 1))]
     pub objectives: Option<Vec<ObjectiveSpec>>,
+    /// With objectives: ranks by headroom where packing would do harm or no good, as the cost preset does.
+    pub headroom_fallback: Option<bool>,
+    /// The weights within the objective longRunCost.
+    pub long_run: Option<LongRunSpec>,
+    /// Classes of jobs, and for how long each lets others of its priority go first. A job is of the nearest class.
+    #[schemars(length(max = 64))]
+    pub queue_order: Option<Vec<ClassSpec>>,
+    /// Has lsmos tune this policy by replaying recent work. It reports in the status, and never writes the spec.
+    pub adaptive: Option<AdaptiveSpec>,
     /// How the Pareto front is found.
     pub front: Option<FrontSpec>,
     /// Price rules. Each field of a node's price comes from the first matching rule that sets it. Only those of the policy named default count.
@@ -65,6 +75,64 @@ pub struct ObjectiveSpec {
     /// This objective's say in the distance to the ideal point. The default is 1.
     #[schemars(range(min = 0, max = 1_000_000))]
     pub weight: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LongRunSpec {
+    /// The toll for room that outlasts a job. The default is 0.3.
+    #[schemars(range(min = 0, max = 1))]
+    pub overhang: Option<f64>,
+    /// The toll for a young node. The default is 0.1.
+    #[schemars(range(min = 0, max = 1))]
+    pub youth: Option<f64>,
+    /// How much more it costs to keep a full node alive than one with room. The default is 1.
+    #[schemars(range(min = 0, max = 1))]
+    pub vacancy: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClassSpec {
+    /// Only for people.
+    pub name: Option<String>,
+    /// What a typical job requests, over all the pods of its gang.
+    #[schemars(schema_with = "quantity")]
+    pub cpu: Loose,
+    /// How long a typical job runs, such as 90m.
+    #[schemars(with = "String")]
+    pub duration: Loose,
+    /// A job of this class is queued as if it came this much later, up to 7d. It still starts at once if there is room.
+    #[schemars(with = "Option<String>")]
+    pub yields: Option<Loose>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AdaptiveSpec {
+    /// off, which is the default; recommend, which only reports; or apply.
+    #[serde(default)]
+    #[schemars(schema_with = "modes")]
+    pub mode: Mode,
+    /// The measure to improve. The default is bill.
+    pub goal: Option<Aim>,
+    /// The time between two looks at the workload. The default is 10m.
+    #[schemars(with = "Option<String>")]
+    pub interval: Option<Loose>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Mode {
+    #[default]
+    Off,
+    Recommend,
+    Apply,
+}
+
+/// kubectl and Helm read a bare `off` as false.
+fn modes(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"enum": ["off", "recommend", "apply", false], "x-kubernetes-preserve-unknown-fields": true})
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -173,8 +241,12 @@ pub struct TimelineSpec {
     pub threshold: Option<BTreeMap<String, Loose>>,
 }
 
-fn quantities(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": "object", "additionalProperties": {"x-kubernetes-int-or-string": true}})
+fn quantity(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"x-kubernetes-int-or-string": true})
+}
+
+fn quantities(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "additionalProperties": quantity(generator)})
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -182,4 +254,12 @@ pub struct PolicyStatus {
     /// Ready says whether the policy is in force and, if not, which field is at fault.
     #[serde(default)]
     pub conditions: Vec<Condition>,
+    /// Under spec.adaptive: the mix of work, the settings that lsmos recommends for it, the evidence, and what is in force.
+    #[serde(default)]
+    #[schemars(schema_with = "any_object")]
+    pub adaptive: Option<Box<serde_json::Value>>,
+}
+
+fn any_object(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }

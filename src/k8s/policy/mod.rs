@@ -3,16 +3,18 @@
 mod crd;
 mod prices;
 mod series;
+mod settings;
 mod tidy;
 mod validate;
 
 use anyhow::{Result, anyhow, ensure};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use crd::{API_VERSION, SchedulingPolicy, definition};
 pub use series::{config_maps_of, fill_feeds, series_among, series_in_file};
+pub use settings::to_yaml;
 pub use validate::fraction;
 
 use super::wire::{Meta, Object, Outline};
@@ -49,11 +51,11 @@ impl PolicyObject {
     }
 
     pub fn validate_as_file(&self) -> Result<Policy> {
-        match (&self.unreadable, self.spec()) {
-            (Some(why), _) => Err(anyhow!("{why}")),
-            (None, Some(spec)) => validate::policy(super::wire::decode("spec", &spec)?),
-            (None, None) => Ok(Policy::default()),
-        }
+        self.unreadable.iter().try_for_each(|why| Err(anyhow!("{why}")))?;
+        let spec = self.spec().unwrap_or(json!({}));
+        let policy = validate::policy(super::wire::decode("spec", &spec)?)?;
+        let manifest = json!({"name": self.metadata.name, "spec": spec});
+        Ok(Policy { manifest: Some(manifest.to_string().into()), ..policy })
     }
 
     pub fn ready_condition(&self) -> Option<&Condition> {

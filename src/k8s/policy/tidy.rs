@@ -25,6 +25,7 @@ fn tidy(value: &mut Value, schema: &Value) {
                 *value = number.into();
             }
         }
+        Value::Bool(false) if schema["enum"][0] == "off" => *value = "off".into(),
         Value::String(text) => {
             let mut choices =
                 schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);

@@ -58,6 +58,9 @@ pub fn notes(
         notes.push("nodes with no price count as prepaid; give prices with --policy".into());
     }
     notes.extend(scenario.notes.iter().cloned());
+    notes.extend(
+        runs.iter().flat_map(|run| run.log.tuning.iter().map(|it| format!("{}: {it}", run.policy))),
+    );
     notes
 }
 

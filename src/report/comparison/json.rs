@@ -30,6 +30,8 @@ struct Run<'a> {
     policy: &'a str,
     #[serde(flatten)]
     measures: &'a Measures,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    tuning: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -62,7 +64,11 @@ impl Serialize for Comparison<'_> {
             runs: self
                 .runs
                 .iter()
-                .map(|run| Run { policy: &run.policy, measures: &run.measures })
+                .map(|run| Run {
+                    policy: &run.policy,
+                    measures: &run.measures,
+                    tuning: &run.log.tuning,
+                })
                 .collect(),
             pools: pools.collect(),
             skipped: &trace.skipped,

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Serialize, Serializer};
 
 use crate::engine::{Forecast, Plan};
-use crate::model::{Billing, Goal, Guard, Objective, Pod, Resources, Text};
+use crate::model::{Billing, Goal, Guard, Objective, Pod, QueueClass, Resources, Settings, Text};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -12,6 +12,12 @@ pub struct Explanation {
     pub pod: String,
     pub at: Timestamp,
     pub policy: String,
+    /// Those in force.
+    pub settings: Settings,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tuned_since: Option<Timestamp>,
+    #[serde(skip)]
+    pub(super) class: Option<QueueClass>,
     /// Where the pod would go at that time.
     pub chosen: Option<Text>,
     /// Why, or why nowhere, in one line.

@@ -5,7 +5,9 @@ use std::fmt::{self, Display, Formatter};
 
 use super::explanation::{Explanation, GangReport, Lifetime, NodeReport, Victims};
 use crate::engine::Figure;
-use crate::model::{Billing, GIB, Goal, Guard, Objective, Resource};
+use crate::model::{
+    Billing, GIB, Goal, Guard, LongRun, Objective, QueueClass, Resource, write_duration,
+};
 use crate::report::text::{Plain, amount, columns, counted, duration, write_notes};
 
 /// Past these, the rest are only counted. `-o json` has them all.
@@ -53,6 +55,25 @@ impl Explanation {
         }
     }
 
+    fn write_policy(&self, f: &mut Formatter) -> fmt::Result {
+        let goals: Vec<_> = self.goals.iter().filter(|it| it.has_say()).map(goal).collect();
+        let tuned =
+            self.tuned_since.map(|since| format!(", as tuned at {since:.0}")).unwrap_or_default();
+        writeln!(f, "Policy    {}{tuned}: {}", Plain(&self.policy), goals.join(", "))?;
+        let weights @ LongRun { overhang, youth, vacancy } = self.settings.long_run;
+        if weights != LongRun::default() {
+            writeln!(
+                f,
+                "          longRun has overhang {overhang}, youth {youth} and vacancy {vacancy}"
+            )?;
+        }
+        self.class.iter().try_for_each(|QueueClass { name, yields, .. }| {
+            let name =
+                name.as_ref().map(|name| format!(" \"{}\"", Plain(name))).unwrap_or_default();
+            writeln!(f, "Queue     its class{name} yields for {}", write_duration(*yields))
+        })
+    }
+
     fn write_stages(&self, f: &mut Formatter) -> fmt::Result {
         let requests = self.requests.iter().filter(|(resource, _)| **resource != Resource::Pods);
         let requests: Vec<_> =
@@ -70,8 +91,7 @@ impl Explanation {
                 "Gang      {name}, of {size}: {running} running, and {fit} of {pending} pending fit"
             )?;
         }
-        let goals: Vec<_> = self.goals.iter().filter(|it| it.has_say()).map(goal).collect();
-        writeln!(f, "Policy    {}: {}", Plain(&self.policy), goals.join(", "))?;
+        self.write_policy(f)?;
 
         let count =
             |test: fn(&NodeReport) -> bool| self.nodes.iter().filter(|node| test(node)).count();

@@ -62,7 +62,9 @@ impl Scheduler {
     pub fn each_second(&mut self) {
         self.volumes_may_have_moved = true;
         self.view.each_second();
-        if self.outbox.is_leader() && !self.dry_run {
+        let leads = self.outbox.is_leader() && !self.dry_run;
+        self.view.tune(leads).into_iter().for_each(|event| self.publish(event));
+        if leads {
             self.view.save_in_time();
             self.view.take_alerts().into_iter().for_each(|event| self.publish(event));
         }

@@ -9,8 +9,9 @@ use crate::model::{Billing, Rate, Resource, Resources};
 use crate::sim::log::Log;
 use crate::sim::trace::Trace;
 
-pub fn spending(trace: &Trace, log: &Log, span: Range<Millis>) -> Series {
-    let mut spending = Series::over(span);
+pub fn spending(trace: &Trace, log: &Log) -> Series {
+    let end = log.nodes.iter().map(|node| node.life.end).fold(log.horizon, Millis::max);
+    let mut spending = Series::over(trace.begin..end);
     for node in log.nodes.iter().filter(|node| node.kit.rate.billing == Billing::Node) {
         spending.add(node.life.clone(), |part| cost(&node.kit.rate, trace.calendar, part));
     }

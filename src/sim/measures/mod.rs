@@ -4,6 +4,7 @@
 mod bill;
 mod bound;
 mod energy;
+mod outcome;
 mod regions;
 mod series;
 
@@ -12,12 +13,13 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+pub use outcome::Outcome;
 pub use regions::RegionUsage;
 pub use series::Series;
 
 use super::Scenario;
 use super::log::{Log, Stint};
-use crate::model::time::{Millis, hours, seconds};
+use crate::model::time::{Millis, hours};
 use crate::model::{Resource, Text};
 
 #[derive(Serialize)]
@@ -66,34 +68,35 @@ struct Edge {
 impl Measures {
     pub fn of(scenario: &Scenario, log: &Log) -> Self {
         let trace = &scenario.trace;
-        let end = log.nodes.iter().map(|node| node.life.end).fold(log.horizon, Millis::max);
-        let spending = bill::spending(trace, log, trace.begin..end);
-        let mut nodes = Series::over(trace.begin..end);
+        let spending = bill::spending(trace, log);
+        let mut nodes = Series::over(spending.span.clone());
         for node in &log.nodes {
             nodes.add(node.life.clone(), |part| hours(part.end - part.start));
         }
 
         let (edges, waits) = (edges(log), waits(trace.tasks.len(), &log.stints));
-        let (bill, makespan) = (tidy(spending.values.iter().sum()), log.horizon - trace.begin);
-        let bound = tidy(bound::lower_bound(scenario, log, &edges));
-        let waited: f64 = waits.iter().map(|&wait| seconds(wait)).sum();
+        let outcome = Outcome::with(scenario, log, &waits, &spending.values);
+        let (bill, bound) = (outcome.bill, tidy(bound::lower_bound(scenario, log, &edges)));
         Self {
             bill,
             // Where the two are equal, their sums may round apart.
             lower_bound: if (bound - bill).abs() <= bill.abs() * 1e-9 { bill } else { bound },
-            carbon_grams: tidy(energy::grams(trace, log)),
+            carbon_grams: outcome.carbon_grams,
             pods: trace.tasks.len(),
-            unplaced: trace.tasks.len() - waits.len(),
-            mean_wait_seconds: tidy(ratio(waited, waits.len() as f64)),
-            p99_wait_seconds: seconds(percentile(&waits, 0.99)),
+            unplaced: outcome.unplaced,
+            mean_wait_seconds: outcome.mean_wait_seconds,
+            p99_wait_seconds: outcome.p99_wait_seconds,
             node_hours: tidy(
                 log.nodes.iter().map(|node| hours(node.life.end - node.life.start)).sum(),
             ),
-            peak_nodes: extremes(log.nodes.iter().map(|node| node.life.clone()), trace.begin..end)
-                .1,
+            peak_nodes: extremes(
+                log.nodes.iter().map(|node| node.life.clone()),
+                spending.span.clone(),
+            )
+            .1,
             utilisation: utilisation(scenario, log),
-            makespan_seconds: seconds(makespan),
-            throughput_per_hour: tidy(ratio(waits.len() as f64, hours(makespan))),
+            makespan_seconds: outcome.makespan_seconds,
+            throughput_per_hour: tidy(ratio(waits.len() as f64, hours(log.horizon - trace.begin))),
             preemptions: log.preemptions,
             moves: log.moves,
             usage: regions::usage(trace, log, &edges),

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 
 use super::log::Log;
 use super::trace::End;
-use super::{Contender, Scenario};
+use super::{Contender, Pilot, Scenario, Window};
 use crate::engine::{Change, Engine};
 use crate::model::time::{LONGEST, Millis};
 use crate::model::{Pod, Text};
@@ -56,6 +56,7 @@ struct Replay<'a> {
     shapes: Vec<Pod>,
     /// Whether the policy has any use for a job's times.
     is_timed: bool,
+    variation: u64,
     /// Of the slowest pool, which a job's slack must allow for.
     boot_time: Millis,
     /// When each task came that had to wait for the one before it.
@@ -70,11 +71,16 @@ struct Replay<'a> {
     autoscaler: Autoscaler,
     cards: Cards,
     sampler: Sampler,
+    pilot: Option<(Box<dyn Pilot>, Window)>,
     log: Log,
 }
 
 /// `progress` hears how many more pods have arrived.
-pub fn replay(scenario: &Scenario, contender: &Contender, progress: &dyn Fn(usize)) -> Result<Log> {
+pub fn replay(
+    scenario: &Scenario,
+    contender: &Contender,
+    progress: &dyn Fn(usize) -> Result<()>,
+) -> Result<Log> {
     let mut replay = Replay::new(scenario, contender);
     let trace = &scenario.trace;
     let mut arrivals = trace.tasks.iter().map(|task| task.arrival).zip(0u32..).peekable();
@@ -86,12 +92,15 @@ pub fn replay(scenario: &Scenario, contender: &Contender, progress: &dyn Fn(usiz
                 replay.arrive(task);
             }
             if (task as usize + 1).is_multiple_of(PROGRESS_STEP) {
-                progress(PROGRESS_STEP);
+                progress(PROGRESS_STEP)?;
             }
         }
         replay.schedule();
         replay.handle_events(|event| event >= Event::Review(0));
         replay.schedule();
+        if let Some((pilot, window)) = &mut replay.pilot {
+            replay.log.tuning.extend(pilot.steer(&mut replay.engine, window, replay.date));
+        }
 
         let arrival = arrivals.peek().map(|&(arrival, _)| arrival);
         let look = replay.next_look();
@@ -109,7 +118,7 @@ pub fn replay(scenario: &Scenario, contender: &Contender, progress: &dyn Fn(usiz
         }
         replay.advance(next);
     }
-    progress(trace.tasks.len() % PROGRESS_STEP);
+    progress(trace.tasks.len() % PROGRESS_STEP)?;
     Ok(replay.finish())
 }
 
@@ -124,6 +133,7 @@ impl<'a> Replay<'a> {
             engine.apply(date, Change::Fact(news.clone()));
         }
         Self {
+            pilot: contender.pilot.map(|pilot| (pilot(contender), Window::new(&engine, date))),
             scenario,
             engine,
             now: trace.begin,
@@ -135,6 +145,7 @@ impl<'a> Replay<'a> {
                 .map(|shape| pods::own_copy(&shape.pod, contender))
                 .collect(),
             is_timed: contender.baseline().is_none(),
+            variation: contender.variation,
             boot_time: scenario
                 .site
                 .pools
@@ -161,6 +172,13 @@ impl<'a> Replay<'a> {
 
     fn apply(&mut self, change: Change) {
         self.engine.apply(self.date, change);
+    }
+
+    /// Tells the pilot's window, if there is one.
+    fn note(&mut self, tell: impl FnOnce(&mut Window, &Engine, Timestamp)) {
+        if let Some((_, window)) = &mut self.pilot {
+            tell(window, &self.engine, self.date);
+        }
     }
 
     fn expect(&mut self, time: Millis, event: Event) {

@@ -91,6 +91,7 @@ impl Replay<'_> {
             self.unfinished += 1;
             self.expect(self.now + boot_time, Event::NodeBoots(index));
         }
+        self.note(|window, _, now| window.put_node(&node, now));
         self.apply(Change::Node(cards::with_all_free(node)));
         overhead_pod(&name, &kit.overhead).into_iter().for_each(|pod| self.apply(Change::Pod(pod)));
         self.present.insert(name.clone(), index);
@@ -105,6 +106,7 @@ impl Replay<'_> {
         self.unfinished -= 1;
         let mut node = self.host(index).node.clone();
         node.taints = node.taints.into_iter().filter(|taint| *taint != BOOTING).collect();
+        self.note(|window, _, now| window.put_node(&node, now));
         self.apply(Change::Node(node));
         self.engine.expect_node();
         self.reassess(index);
@@ -133,6 +135,7 @@ impl Replay<'_> {
         self.present.remove(name);
         let (name, pool) = (name.clone(), *pool);
         pool.into_iter().for_each(|pool| self.resize(pool, -1));
+        self.note(|window, engine, now| window.remove_node(engine, &name, now));
         self.apply(Change::PodGone(overhead_uid(&name).into()));
         self.apply(Change::NodeGone(name));
     }

@@ -14,6 +14,8 @@ use crate::sim::trace::Life;
 
 /// The end of a stint that was over before its node had booted.
 pub const NEVER_RAN: Millis = Millis::MIN;
+/// The most by which a variation changes a run time.
+const VARIATION: f64 = 0.03;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum State {
@@ -88,6 +90,7 @@ impl Replay<'_> {
             started: home.map(|_| self.date),
             ..pod
         }));
+        self.note(|window, engine, now| window.put_pod(engine, &uid_of(task), now));
         home.into_iter().for_each(|node| self.start(task, node));
     }
 
@@ -106,11 +109,22 @@ impl Replay<'_> {
         self.states[task as usize] = State::Placed { stint };
         if let Life::Runs(run_time) = self.life_of(task) {
             self.unfinished += 1;
-            self.expect(started + run_time, Event::StintEnds(stint));
+            self.expect(started + self.varied(task, run_time), Event::StintEnds(stint));
         }
         self.machines[node as usize].pods += 1;
         self.take_cards(task, node);
         self.reassess(node);
+    }
+
+    /// The pods of a job come together, and so vary alike.
+    fn varied(&self, task: u32, run_time: Millis) -> Millis {
+        let arrival = self.scenario.trace.tasks[task as usize].arrival as u64;
+        let swing = || fastrand::Rng::with_seed(arrival ^ self.variation << 48).f64() * 2.0 - 1.0;
+        if self.variation == 0 {
+            run_time
+        } else {
+            run_time + (run_time as f64 * VARIATION * swing()) as Millis
+        }
     }
 
     pub(super) fn complete(&mut self, stint: u32) {
@@ -137,6 +151,7 @@ impl Replay<'_> {
 
     pub(super) fn withdraw(&mut self, task: u32) {
         if self.states[task as usize] != State::Absent {
+            self.note(|window, engine, now| window.remove_pod(engine, &uid_of(task), now));
             self.apply(Change::PodGone(uid_of(task)));
             self.stop(task);
             self.unfinished -= usize::from(matches!(self.life_of(task), Life::Until(_)));

@@ -7,8 +7,7 @@ use super::{DEFAULT_BOOT_TIME, DEFAULT_IDLE_TIMEOUT, Given, MOST_NODES, Pool, Si
 use crate::model::time::Millis;
 use crate::model::{Billing, GIB, Label, Node, PriceRule, Rate, Requirement, Test, Text, cloud};
 use crate::sim::measures::extremes;
-use crate::sim::trace::Shape;
-use crate::sim::trace::recording::NodeLife;
+use crate::sim::trace::{NodeLife, Shape};
 
 /// cluster-autoscaler's default.
 const SCALE_DOWN_BELOW: f64 = 0.5;

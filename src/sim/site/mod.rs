@@ -29,6 +29,7 @@ const DEFAULT_IDLE_TIMEOUT: Millis = 10 * MINUTE;
 /// The kubelet's.
 const DEFAULT_PODS_EACH: i64 = 110;
 
+#[derive(Clone)]
 pub struct Site {
     /// What it is, for people.
     pub source: String,
@@ -40,6 +41,7 @@ pub struct Site {
 }
 
 /// A node that no autoscaler has to add.
+#[derive(Clone)]
 pub struct Given {
     pub node: Node,
     /// What its DaemonSet and mirror pods request.
@@ -55,6 +57,7 @@ impl Given {
     }
 }
 
+#[derive(Clone)]
 pub struct Pool {
     pub name: Text,
     pub min: usize,

@@ -9,8 +9,7 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::recording::NodeLife;
-use super::{End, Life, ParallelJob, Shape, Task, Trace};
+use super::{End, Life, NodeLife, ParallelJob, Shape, Task, Trace};
 use crate::k8s::convert::{self, Converted};
 use crate::k8s::{Snapshot, wire};
 use crate::model::time::{Calendar, HOUR, Millis, SECOND};
@@ -100,10 +99,15 @@ impl Builder {
         let Converted { value: pod, warnings } =
             convert::pod(serde_json::from_str::<wire::Pod>(manifest)?);
         self.notes.extend(warnings);
-        let shape = self.shapes.len() as u32;
-        self.shapes.push(Shape { manifest: Box::default(), pod });
+        let shape = self.shape_from(pod);
         self.by_manifest.insert(manifest.into(), shape);
         Ok(shape)
+    }
+
+    /// A shape with no manifest. The caller sees to it that replicas share one.
+    pub fn shape_from(&mut self, pod: Pod) -> u32 {
+        self.shapes.push(Shape { manifest: Box::default(), pod });
+        self.shapes.len() as u32 - 1
     }
 
     pub fn sketch(&mut self, sketch: Sketch) -> Result<u32> {

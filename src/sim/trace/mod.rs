@@ -4,6 +4,7 @@ mod alibaba;
 mod batch;
 mod builder;
 mod google;
+mod lives;
 mod manifests;
 pub mod recording;
 pub(super) mod sheet;
@@ -17,12 +18,14 @@ use anyhow::{Result, bail, ensure};
 pub use alibaba::{GPU_SHARES, read_nodes as read_alibaba_nodes};
 pub use builder::{Builder, MOST_PODS, Sketch};
 pub use google::read_machines as read_google_machines;
+pub use lives::{Lives, NodeLife, NodeLog};
 
 use super::format::{Format, Opened};
 use super::site::Overheads;
+use crate::engine::SERVICE;
 use crate::k8s::Snapshot;
-use crate::model::time::{Calendar, Millis};
-use crate::model::{Pod, Resources, Text};
+use crate::model::time::{Calendar, Millis, seconds};
+use crate::model::{Pod, Profile, Resources, Text};
 
 pub struct Trace {
     /// What it was read from, for people.
@@ -39,7 +42,7 @@ pub struct Trace {
     pub surroundings: Snapshot,
     pub overheads: Overheads,
     /// A recording's nodes.
-    pub history: Option<Vec<recording::NodeLife>>,
+    pub history: Option<Vec<NodeLife>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,6 +54,7 @@ pub enum End {
 }
 
 /// What replicas have in common.
+#[derive(Clone)]
 pub struct Shape {
     /// A Pod in JSON, with no name.
     pub manifest: Box<str>,
@@ -58,6 +62,7 @@ pub struct Shape {
 }
 
 /// One pod of a trace.
+#[derive(Clone)]
 pub struct Task {
     pub name: Text,
     pub shape: u32,
@@ -96,6 +101,10 @@ impl Task {
             job,
         }
     }
+
+    pub fn is_of_one_job_with(&self, other: &Self) -> bool {
+        self.job.zip(other.job).is_some_and(|(ours, theirs)| ours.serial == theirs.serial)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -118,6 +127,7 @@ impl Life {
 }
 
 /// Where a pod really ran, or was told to.
+#[derive(Clone)]
 pub struct Origin {
     pub node: Text,
     pub started: Millis,
@@ -151,6 +161,21 @@ impl Trace {
         }
         let names: Vec<_> = paths.iter().map(|path| super::format::file_name(path)).collect();
         builder.finish(format!("{} ({format})", names.join(", ")))
+    }
+
+    /// The pods of a parallel job or a gang count as one. A service counts as a week long.
+    pub fn jobs(&self) -> impl Iterator<Item = Profile> {
+        let are_one = |a: &Task, b: &Task| {
+            a.is_of_one_job_with(b)
+                || self.pod_of(a).gang().is_some_and(|it| Some(it) == self.pod_of(b).gang())
+        };
+        self.tasks.chunk_by(are_one).map(|tasks| {
+            let (first, cpus) =
+                (&tasks[0], tasks.iter().map(|it| self.pod_of(it).footprint.requests.cpu));
+            let end = first.life.end(first.arrival).filter(|_| self.pod_of(first).timing.is_some());
+            let seconds = end.map_or(SERVICE, |end| seconds(end - first.arrival).ceil() as u32);
+            Profile { millicores: cpus.fold(0, i64::saturating_add), seconds }
+        })
     }
 
     pub fn requests_of(&self, task: u32) -> &Resources {

@@ -1,8 +1,8 @@
 //! A bar for each policy: its bill, and its waits.
 
 use super::Key;
-use super::axis::Percent;
 use crate::model::time::seconds;
+use crate::report::page::axis::Percent;
 use crate::report::text::{duration, number};
 use crate::sim::measures::Measures;
 

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::axis::{Axis, Percent};
 use crate::engine::Candidate;
 use crate::model::Objective;
+use crate::report::page::axis::{Axis, Percent};
 use crate::report::text::{amount, counted, unit_of};
 use crate::sim::log::Sample;
 use crate::sim::trace::Trace;
@@ -38,10 +38,8 @@ pub fn plot(trace: &Trace, Sample { task, chosen, review }: &Sample) -> Plot {
         Reverse((variety(nth, |it| it.is_on_front), variety(nth, |_| true)))
     });
     let [across, up] = [shown[0], shown[shown.len().min(2) - 1]];
-    let [x, y] = [across, up].map(|nth| {
-        let values = candidates.iter().map(|it| f64::from(it.values[nth]));
-        Axis::around(values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max))
-    });
+    let [x, y] =
+        [across, up].map(|nth| Axis::over(candidates.iter().map(|it| f64::from(it.values[nth]))));
 
     // Of dots that overlap, one is drawn. Those that matter more come later, and so lie on top.
     let dots = candidates.iter().map(|Candidate { node, values, is_on_front }| {

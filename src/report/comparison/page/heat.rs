@@ -1,7 +1,7 @@
 //! For each policy, the work done in each region at each local hour.
 
 use super::Key;
-use super::axis::Percent;
+use crate::report::page::axis::Percent;
 use crate::report::text::number;
 use crate::sim::measures::{Measures, RegionUsage};
 

@@ -1,8 +1,8 @@
 //! A line over time for each policy: its bill so far, and its nodes.
 
 use super::Key;
-use super::axis::Axis;
 use crate::model::time::{DAY, HOUR, MINUTE, Millis, SECOND, hours};
+use crate::report::page::axis::Axis;
 use crate::sim::measures::{Measures, Series};
 
 pub struct Chart {

@@ -1,6 +1,5 @@
 //! A comparison as one HTML page, with no script and nothing to fetch.
 
-mod axis;
 mod bars;
 mod front;
 mod heat;
@@ -11,14 +10,13 @@ use askama::Template;
 use super::Comparison;
 use super::assumptions::assumptions;
 use super::table::Row;
+use crate::report::page::{MOST_NOTES, sentence};
 
 /// The colours in the style sheet.
 const COLOURS: usize = 6;
-/// Past this, the rest are only in the JSON.
-const MOST_NOTES: usize = 50;
 
 #[derive(Template)]
-#[template(path = "page.html", config = "src/report/comparison/page/askama.toml")]
+#[template(path = "comparison/page/page.html", config = "src/report/page/askama.toml")]
 struct Page<'a> {
     headline: &'a str,
     subject: String,
@@ -69,10 +67,4 @@ impl Comparison<'_> {
         };
         page.render()
     }
-}
-
-fn sentence(note: &str) -> String {
-    let (first, rest) =
-        note.split_at(note.ceil_char_boundary(usize::from(!note.starts_with("lsmos"))));
-    format!("{}{rest}.", first.to_uppercase())
 }

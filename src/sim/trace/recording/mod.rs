@@ -4,9 +4,6 @@
 
 mod read;
 
-use std::ops::Range;
-
-use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,8 +11,7 @@ use serde_json::value::RawValue;
 
 pub use read::read;
 
-use crate::model::time::Millis;
-use crate::model::{Node, Resources, Text};
+use crate::model::Text;
 
 const FORMAT: &str = "lsmos-recording";
 const VERSION: u32 = 1;
@@ -77,34 +73,4 @@ pub struct Bound {
     /// When a pod that was already running had started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
-}
-
-/// A node, from when it joined to when it left.
-pub struct NodeLife {
-    /// As it was at its most usable: booted, and not yet on its way out.
-    pub node: Node,
-    pub life: Range<Millis>,
-    /// When it became that usable.
-    pub ready: Millis,
-    /// What its DaemonSet and mirror pods request.
-    pub overhead: Resources,
-}
-
-/// Finds the node that a pod ran on, though names are used again.
-pub struct Lives<'a>(HashMap<&'a str, Vec<(Millis, usize)>>);
-
-impl<'a> Lives<'a> {
-    pub fn new(lives: &'a [NodeLife]) -> Self {
-        let mut by_name = HashMap::<_, Vec<_>>::default();
-        for (index, NodeLife { node, life, .. }) in lives.iter().enumerate() {
-            by_name.entry(&*node.name).or_default().push((life.start, index));
-        }
-        Self(by_name)
-    }
-
-    /// Nodes and pods are watched apart, so a pod may be seen a moment before its node.
-    pub fn index(&self, name: &str, time: Millis) -> Option<usize> {
-        let lives = self.0.get(name)?;
-        Some(lives.iter().rfind(|&&(start, _)| start <= time).unwrap_or(&lives[0]).1)
-    }
 }

@@ -1,6 +1,5 @@
 //! Reads a recording, whole or cut off.
 
-use std::cmp::Reverse;
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::Path;
 
@@ -8,13 +7,13 @@ use anyhow::{Context, Result, anyhow, ensure};
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::{Header, Line, Lives, NodeLife, VERSION, is_header};
+use super::{Header, Line, VERSION, is_header};
 use crate::files::Input;
 use crate::k8s::files;
 use crate::k8s::{convert, wire};
 use crate::model::time::{self, Calendar, MINUTE, Millis};
-use crate::model::{Lifetime, Node, OwnerKind, Resources, Text};
-use crate::sim::trace::{Builder, Life, Origin, Task};
+use crate::model::{Lifetime, OwnerKind, Text};
+use crate::sim::trace::{Builder, Life, Lives, NodeLog, Origin, Task};
 
 /// The recorder writes a line more often than this, as long as it can see the cluster.
 const LONGEST_SILENCE: Millis = MINUTE;
@@ -23,8 +22,7 @@ const LONGEST_SILENCE: Millis = MINUTE;
 struct Recording {
     now: Millis,
     unwatched: Millis,
-    nodes: Vec<NodeLife>,
-    present_nodes: HashMap<Text, usize>,
+    nodes: NodeLog,
     /// Each with the time at which it went.
     pods: Vec<(Task, Option<Millis>)>,
     present_pods: HashMap<Text, usize>,
@@ -82,11 +80,9 @@ impl Recording {
             node.warnings
                 .iter()
                 .for_each(|it| trace.note(format!("node {}: {it}", node.value.name)));
-            self.put_node(node.value);
+            self.nodes.put(node.value, at);
         }
-        if let Some(index) = line.node_gone.and_then(|name| self.present_nodes.remove(&name)) {
-            self.nodes[index].life.end = at;
-        }
+        line.node_gone.iter().for_each(|name| self.nodes.remove(name, at));
         if let Some(pod) = line.pod {
             trace.expect(self.pods.len() + 1)?;
             let shape = trace.shape(pod.template.get()).context("pod.template")?;
@@ -109,24 +105,10 @@ impl Recording {
         })
     }
 
-    fn put_node(&mut self, node: Node) {
-        let Some(&index) = self.present_nodes.get(&node.name) else {
-            self.present_nodes.insert(node.name.clone(), self.nodes.len());
-            let (life, ready, overhead) = (self.now..Millis::MAX, self.now, Resources::default());
-            return self.nodes.push(NodeLife { node, life, ready, overhead });
-        };
-        let known = &mut self.nodes[index];
-        if usability(&node) > usability(&known.node) {
-            (known.node, known.ready) = (node, self.now);
-        } else if usability(&node) == usability(&known.node) {
-            known.node = node;
-        }
-    }
-
-    fn finish(mut self, trace: &mut Builder) -> Result<()> {
-        self.nodes.retain(|node| !node.life.is_empty());
-        ensure!(!self.nodes.is_empty(), "there is no node in this recording");
-        let (lives, mut daemons) = (Lives::new(&self.nodes), Vec::new());
+    fn finish(self, trace: &mut Builder) -> Result<()> {
+        let mut nodes = self.nodes.since(0);
+        ensure!(!nodes.is_empty(), "there is no node in this recording");
+        let (lives, mut daemons) = (Lives::new(&nodes), Vec::new());
         for (mut task, gone) in self.pods {
             let footprint = trace.pod(task.shape).footprint.clone();
             let node = task.origin.as_ref().map(|it| lives.index(&it.node, it.started));
@@ -149,7 +131,7 @@ impl Recording {
         }
         // Halfway through a node's life, all its daemons have come and none is likely to be in mid-update.
         for (node, life, footprint) in daemons {
-            let node = &mut self.nodes[node];
+            let node = &mut nodes[node];
             if life.contains(&node.ready.midpoint(node.life.end.min(self.now))) {
                 node.overhead.add_all(&footprint.requests);
             }
@@ -161,7 +143,7 @@ impl Recording {
             ));
         }
         trace.surroundings = self.objects.finish()?;
-        (trace.window, trace.history) = (Some((0, self.now)), Some(self.nodes));
+        (trace.window, trace.history) = (Some((0, self.now)), Some(nodes));
         Ok(())
     }
 }
@@ -181,10 +163,4 @@ fn read_header(text: &[u8]) -> Result<Calendar> {
 /// The parser sees one line at a time, so it would call each the first.
 fn without_line(error: serde_json::Error) -> anyhow::Error {
     anyhow!("{}", error.to_string().replace(" at line 1 column", " at column"))
-}
-
-/// A node has taints, and lacks its devices, while it boots; it is tainted again before it goes.
-fn usability(node: &Node) -> impl Ord + use<> {
-    let obstacles = node.taints.len() + usize::from(node.cordoned) + usize::from(node.terminating);
-    (Reverse(obstacles), node.allocatable.iter().count())
 }

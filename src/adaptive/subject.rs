@@ -1,0 +1,66 @@
+//! A policy that is being tuned, and its replays under other settings.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::yardstick::{Comparison, Yardstick};
+use crate::model::{Aim, Policy, Settings, Text};
+use crate::sim::measures::Outcome;
+use crate::sim::{Contender, Scenario};
+
+const VARIATIONS: Range<u64> = 0..8;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Subject {
+    #[serde(rename = "policy")]
+    pub name: Text,
+    #[serde(rename = "goal")]
+    pub aim: Aim,
+    /// Those of its spec.
+    pub own: Settings,
+}
+
+impl Subject {
+    /// `None` unless the policy tunes itself.
+    pub fn of(name: &str, policy: &Policy) -> Option<Self> {
+        policy.adaptive.map(|it| Self { name: name.into(), aim: it.aim, own: policy.settings() })
+    }
+
+    pub fn yardstick(&self) -> Yardstick {
+        Yardstick::new(self.aim, &self.own)
+    }
+
+    pub fn compare(
+        &self,
+        scenario: &Scenario,
+        before: &Settings,
+        after: &Settings,
+    ) -> Result<Comparison> {
+        let replays = |settings| self.replays(scenario, settings, VARIATIONS, None);
+        Ok(self.yardstick().compare(&replays(before)?, &replays(after)?))
+    }
+
+    pub(super) fn replays(
+        &self,
+        scenario: &Scenario,
+        settings: &Settings,
+        variations: Range<u64>,
+        until: Option<Instant>,
+    ) -> Result<Vec<Outcome>> {
+        let replay = |variation| {
+            let mut contender = Contender::lsmos(scenario);
+            contender.variation = variation;
+            let policy = contender.policies.entry(self.name.clone()).or_default();
+            *policy = policy.with(settings);
+            scenario.outcome(&contender, &|_| {
+                ensure!(until.is_none_or(|until| Instant::now() < until), "out of time");
+                Ok(())
+            })
+        };
+        variations.into_par_iter().map(replay).collect()
+    }
+}

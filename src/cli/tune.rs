@@ -1,0 +1,79 @@
+//! `lsmos tune`.
+
+use std::cell::Cell;
+use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::print;
+use super::workload::{Workload, write};
+use crate::adaptive::{Budget, Mix, Progress, Subject, Tuning};
+use crate::model::{Aim, DEFAULT_POLICY, parse_duration};
+use crate::report::tuning::{Findings, class_table, progress_line};
+
+/// Between two lines of progress.
+const QUIET: Duration = Duration::from_secs(5);
+
+#[derive(Args)]
+pub struct Tune {
+    #[command(flatten)]
+    workload: Workload,
+    /// The measure to improve
+    #[arg(long, value_name = "GOAL", default_value = "bill", ignore_case = true)]
+    goal: Aim,
+    /// How long to search, at most
+    #[arg(long, value_name = "D", default_value = "60s", value_parser = budget)]
+    budget: Duration,
+    /// The most policies to try. If this ends the search, it can be repeated exactly
+    #[arg(long, value_name = "N", default_value_t = 5000, value_parser = clap::value_parser!(u32).range(2..=20_000))]
+    trials: u32,
+    /// Write the classes and the trade-off between bill and wait as one self-contained page
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+}
+
+impl Tune {
+    pub fn execute(self) -> Result<()> {
+        let started = Instant::now();
+        self.workload.check_outputs([], &self.report)?;
+        let scenario = self.workload.read()?;
+        let policy = scenario.policies.get(DEFAULT_POLICY).cloned().unwrap_or_default();
+        let subject =
+            Subject { name: DEFAULT_POLICY.into(), aim: self.goal, own: policy.settings() };
+        let mix = Mix::of(scenario.trace.jobs());
+        eprintln!("{}", class_table(&scenario, &mix));
+
+        let width = rayon::current_num_threads().next_multiple_of(4);
+        let budget =
+            Budget { trials: self.trials as usize, until: Some(started + self.budget), width };
+        let next_line = Cell::new(started);
+        let tuning = Tuning::of(&subject, &scenario, &mix, budget, &|progress: Progress| {
+            if Instant::now() >= next_line.get() {
+                next_line.set(Instant::now() + QUIET);
+                eprintln!("{}", progress_line(started.elapsed(), self.goal, progress));
+            }
+        })?;
+        let findings = Findings {
+            scenario: &scenario,
+            policy: &policy,
+            subject: &subject,
+            mix: &mix,
+            tuning: &tuning,
+        };
+        eprint!("\n{findings}");
+        print(&findings.policy_yaml()?)?;
+        write(&self.report, |path| Ok(fs::write(path, findings.page()?)?))
+    }
+}
+
+fn budget(text: &str) -> Result<Duration> {
+    let budget = parse_duration(text.trim())?;
+    ensure!(
+        !budget.is_zero() && budget.as_hours() <= 24,
+        "expected more than 0, and at most a day"
+    );
+    Ok(budget.try_into()?)
+}

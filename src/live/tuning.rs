@@ -1,0 +1,188 @@
+//! Drives the tuner in a cluster: its window, its thread, its history and the policies' status.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use futures_util::future::{FutureExt, LocalBoxFuture};
+use jiff::Timestamp;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use serde_json::{Value, json};
+use tokio::task::JoinHandle;
+use tracing::{debug, info, warn};
+
+use super::metrics::add;
+use super::store::Store;
+use crate::adaptive::{Announcement, Errand, Finding, History, Tuner};
+use crate::engine::{Change, Engine};
+use crate::k8s::api::{Api, Update};
+use crate::k8s::wire::ConfigMap;
+use crate::model::Text;
+use crate::sim::Window;
+
+const LONGEST_SEARCH: Duration = Duration::from_mins(5);
+
+pub struct Tuning {
+    api: Api,
+    pub tuner: Tuner,
+    pub store: Store,
+    /// Only while some policy tunes itself. A standby keeps one too, for when it takes over.
+    window: Option<Window>,
+    errand: Option<Receiver<Finding>>,
+    /// The status that each policy was last given, and the write of that.
+    shown: BTreeMap<Text, Value>,
+    writing: Option<JoinHandle<Option<Text>>>,
+    is_replaying: Gauge,
+}
+
+impl Tuning {
+    pub fn new(
+        api: &Api,
+        namespace: Option<&str>,
+        scheduler: &str,
+        registry: &mut Registry,
+    ) -> Self {
+        let is_replaying = add(
+            registry,
+            "lsmos_tuning_replaying",
+            "1 while recent work is replayed to tune a policy",
+            Gauge::default(),
+        );
+        let store = Store::new(api, namespace, History::config_map_name(scheduler), History::KEY);
+        let (tuner, window, errand, shown, writing) = Default::default();
+        Self { api: api.clone(), tuner, store, window, errand, shown, writing, is_replaying }
+    }
+
+    /// Gives the change to the engine, by way of the tuner and the window.
+    pub fn apply(&mut self, engine: &mut Engine, change: Change, now: Timestamp) {
+        let change = match change {
+            Change::Policy(name, policy) => self.tuner.set_policy(name, policy),
+            change => change,
+        };
+        let Some(window) = &mut self.window else { return engine.apply(now, change) };
+        let mut pending = None;
+        match &change {
+            Change::Node(node) => window.put_node(node, now),
+            Change::NodeGone(name) => window.remove_node(engine, name, now),
+            Change::Pod(pod) if pod.node.is_none() => pending = Some(pod.uid.clone()),
+            Change::PodGone(uid) => window.remove_pod(engine, uid, now),
+            _ => {}
+        }
+        engine.apply(now, change);
+        pending.iter().for_each(|uid| window.put_pod(engine, uid, now));
+    }
+
+    pub fn take_in(&mut self, engine: &mut Engine, update: Update<ConfigMap>) {
+        // What we have yet to save is newer than anything that we could read.
+        if let Some(history) = self
+            .store
+            .take_in(update, History::read)
+            .filter(|_| !self.store.has_news() || self.store.trouble.is_some())
+        {
+            self.tuner.set_history(history, engine, Timestamp::now());
+        }
+    }
+
+    pub fn keep_window(&mut self, engine: &Engine) {
+        match self.tuner.names().next() {
+            Some(_) => _ = self.window.get_or_insert_with(|| Window::new(engine, Timestamp::now())),
+            None => self.window = None,
+        }
+    }
+
+    /// The leader's step. Returns what to tell the owners of policies.
+    pub fn lead(&mut self, engine: &mut Engine) -> Vec<(Text, Announcement)> {
+        let (now, mut announcements) = (Timestamp::now(), Vec::new());
+        let received = self.errand.as_ref().map(Receiver::try_recv);
+        self.errand.take_if(|_| !matches!(received, Some(Err(TryRecvError::Empty))));
+        if self.store.is_usable() {
+            if let Some(Ok(finding)) = received {
+                let before = self.tuner.history().clone();
+                announcements.extend(self.tuner.conclude(finding, engine, now));
+                if before != *self.tuner.history() {
+                    self.store.note_news();
+                }
+            }
+            if let (None, Some(window)) = (&self.errand, &self.window) {
+                let started = self.tuner.next_errand(engine, window, now).map(start).transpose();
+                self.errand = started
+                    .inspect_err(|error| warn!("cannot tune: {error:#}"))
+                    .unwrap_or_default();
+            }
+            self.store.save_in_time(|| text_of(self.tuner.history()));
+        }
+        if let Some(trouble) = self.window.as_ref().and_then(|_| self.store.take_new_trouble()) {
+            let failed =
+                || Announcement { reason: Announcement::FAILED, message: stopped_by(trouble) };
+            announcements.extend(self.tuner.names().map(|name| (name.clone(), failed())));
+        }
+        self.is_replaying.set(self.errand.is_some().into());
+        self.show_status();
+        announcements
+            .iter()
+            .for_each(|(name, it)| info!("SchedulingPolicy {name}: {}", it.message));
+        announcements
+    }
+
+    pub fn last_save(&mut self) -> Option<LocalBoxFuture<'static, ()>> {
+        self.store.save(|| text_of(self.tuner.history()))
+    }
+
+    /// Writes one status that has changed, unless a write is under way.
+    fn show_status(&mut self) -> Option<()> {
+        if let Some(writing) = &mut self.writing {
+            let failed = writing.now_or_never()?;
+            self.writing = None;
+            failed
+                .iter()
+                .flatten()
+                .for_each(|name| drop(self.shown.insert(name.clone(), json!({}))));
+        }
+        let status_of = |name| match &self.store.trouble {
+            Some(trouble) => json!({"message": stopped_by(trouble)}),
+            None => self.tuner.status(name),
+        };
+        let mut wanted =
+            BTreeMap::from_iter(self.shown.keys().map(|name| (name.clone(), Value::Null)));
+        wanted.extend(self.tuner.names().map(|name| (name.clone(), status_of(name))));
+        let (name, status) =
+            wanted.into_iter().find(|(name, status)| self.shown.get(name) != Some(status))?;
+        match status {
+            Value::Null => self.shown.remove(&name),
+            _ => self.shown.insert(name.clone(), status.clone()),
+        };
+        let api = self.api.clone();
+        let write = async move { (!api.mark_tuning(&name, status).await).then_some(name) };
+        self.writing = Some(tokio::task::spawn_local(write));
+        Some(())
+    }
+}
+
+fn stopped_by(trouble: &str) -> String {
+    format!("tuning has stopped, and the policy's own settings are in force: {trouble}")
+}
+
+fn text_of(history: &History) -> Option<String> {
+    history.write().inspect_err(|error| warn!("{error:#}")).ok()
+}
+
+/// On one thread, which gets a core only when the scheduling loop does not want it.
+fn start(errand: Errand) -> Result<Receiver<Finding>> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).thread_name(|_| "tuning".into());
+    // The finding's channel closes, and scheduling goes on.
+    let pool = pool.panic_handler(|_| warn!("a replay for tuning failed"));
+    // Elsewhere, this would lower the whole process.
+    #[cfg(target_os = "linux")]
+    let pool = pool.start_handler(|_| _ = rustix::process::nice(19));
+    let (sender, receiver) = mpsc::channel();
+    pool.build()?.spawn(move || {
+        let started = Instant::now();
+        debug!("replaying recent work");
+        let finding = errand.run(Some(started + LONGEST_SEARCH));
+        debug!("replayed recent work for {:.1?}", started.elapsed());
+        _ = sender.send(finding);
+    });
+    Ok(receiver)
+}
