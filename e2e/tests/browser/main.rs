@@ -1,4 +1,4 @@
-//! The page of `lsmos simulate --report`, as a browser lays it out.
+//! The pages of `--report`, as a browser lays them out.
 
 mod chromium;
 
@@ -71,9 +71,20 @@ fn check_layout(browser: &Chromium, width: u32, scheme: &str) -> Result<()> {
     Ok(())
 }
 
+/// Leaves a screenshot of each beside the page.
+fn check_in_every_view(browser: &Chromium, page: &Path) -> Result<()> {
+    for (width, scheme) in [(1200, "light"), (1200, "dark"), (360, "light"), (360, "dark")] {
+        println!("{}, {width} wide and {scheme}", page.display());
+        browser.open(page, width, scheme)?;
+        fs::write(page.with_extension(format!("{width}-{scheme}.png")), browser.screenshot()?)?;
+        check_layout(browser, width, scheme)?;
+    }
+    Ok(())
+}
+
 #[test]
 #[ignore = "it needs Chromium and chromedriver, and is left out here; `cargo browser` runs it"]
-fn the_page_reads_well_in_light_and_dark_and_wide_and_narrow() -> Result<()> {
+fn the_pages_read_well_in_light_and_dark_and_wide_and_narrow() -> Result<()> {
     // The pages and their screenshots stay here, to be looked at.
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("browser");
     fs::create_dir_all(&folder)?;
@@ -97,12 +108,7 @@ fn the_page_reads_well_in_light_and_dark_and_wide_and_narrow() -> Result<()> {
     let browser = Chromium::start(&folder)?;
     for (name, arguments) in cases {
         let (page, answer) = report(&folder, name, arguments)?;
-        for (width, scheme) in [(1200, "light"), (1200, "dark"), (360, "light"), (360, "dark")] {
-            println!("{name}, {width} wide and {scheme}");
-            browser.open(&page, width, scheme)?;
-            fs::write(folder.join(format!("{name}-{width}-{scheme}.png")), browser.screenshot()?)?;
-            check_layout(&browser, width, scheme)?;
-        }
+        check_in_every_view(&browser, &page)?;
         assert_eq!(browser.evaluate("document.querySelector('h1').innerText")?, answer["verdict"]);
         let text = browser.evaluate("document.body.innerText")?.to_string();
         assert_eq!(
@@ -121,5 +127,18 @@ fn the_page_reads_well_in_light_and_dark_and_wide_and_narrow() -> Result<()> {
         [boxes(&browser, ".heat i")?.len(), boxes(&browser, "circle.chosen")?.len()],
         [3 * 3 * 24, 1]
     );
+
+    let spec = json!({"preset": "headroom", "prices": [{"match": {"a": hostile}, "hourly": 1}]});
+    fs::write(folder.join("policy.json"), json!({"spec": spec}).to_string())?;
+    let arguments =
+        ["tune", "--policy=policy.json", "--trials=12", "--budget=1h", "--report=tuning.html"];
+    output_of(lsmos_command()?.current_dir(&folder).args(arguments))?;
+    check_in_every_view(&browser, &folder.join("tuning.html"))?;
+    assert!(browser.evaluate("document.body.innerText")?.to_string().contains(hostile));
+    assert_eq!(
+        boxes(&browser, "#classes circle")?.len() + 1,
+        boxes(&browser, "#classes tr")?.len()
+    );
+    assert_eq!(boxes(&browser, "#trade-off circle.start")?.len(), 1);
     Ok(())
 }
