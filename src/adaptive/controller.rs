@@ -2,19 +2,19 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::errand::{Finding, Question};
+use super::errand::{Answer, Question};
 use super::history::{History, Lesson, Switch};
 use super::spell::{LEAST_JOBS, Spell};
 use super::{Comparison, Subject};
 use crate::engine::Engine;
-use crate::model::time::Millis;
+use crate::model::time::{HOUR, Millis};
 use crate::model::{Adaptive, Policy, Settings};
 use crate::sim::Window;
 
 /// Between two switches.
 const LEAST_TENURE: SignedDuration = SignedDuration::from_hours(1);
-/// A search that found nothing is made again on so many times the jobs, unless it had this many.
-const SECOND_CHANCE: (usize, usize) = (4, 10_000);
+/// A switch is audited on each stretch of work of at least this length and so many jobs.
+const AUDIT: (Millis, usize) = (HOUR, 2 * LEAST_JOBS);
 
 pub struct Controller {
     pub subject: Subject,
@@ -22,12 +22,20 @@ pub struct Controller {
     next_look: Millis,
     /// When the next batch of jobs began, and how many pods had come by then.
     batch: Option<(Millis, usize)>,
-    pub spell: Option<Spell>,
+    spell: Option<Spell>,
     /// What is known of the spell's mix, and whether it was known before.
     pub lesson: Option<(Lesson, bool)>,
-    /// What has yet to be done for the spell at its present length.
-    needs_lesson: bool,
-    needs_weighing: bool,
+    due: Option<Step>,
+    /// When the work began that no audit has seen, and its jobs.
+    unaudited: (Millis, usize),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Recall,
+    /// Under way, or failed. Then the next batch brings another try.
+    Search,
+    Weigh,
 }
 
 /// What the policy's owner is told.
@@ -42,39 +50,33 @@ impl Announcement {
 
 impl Controller {
     pub fn new(subject: Subject, terms: Adaptive) -> Self {
-        let (batch, spell, lesson, needs_lesson, needs_weighing) = Default::default();
-        Self {
-            subject,
-            terms,
-            next_look: Millis::MIN,
-            batch,
-            spell,
-            lesson,
-            needs_lesson,
-            needs_weighing,
-        }
+        let (batch, spell, lesson, due, unaudited) = Default::default();
+        Self { subject, terms, next_look: Millis::MIN, batch, spell, lesson, due, unaudited }
     }
 
     /// Takes in the jobs that have come, if it is time to.
     pub fn look(&mut self, history: &History, window: &Window, engine: &Engine, now: Timestamp) {
-        let (begin, arrived) = *self.batch.get_or_insert((window.begin(), 0));
-        if now.as_millisecond() < self.next_look.max(begin + self.terms.interval)
-            || window.arrived < arrived + LEAST_JOBS
-        {
+        let (time, interval) = (now.as_millisecond(), self.terms.interval);
+        let (begin, arrived) = *self.batch.get_or_insert((window.begin().max(time - interval), 0));
+        if time < self.next_look.max(begin + interval) || window.arrived < arrived + LEAST_JOBS {
             return;
         }
-        self.next_look = now.as_millisecond() + self.terms.interval;
+        self.next_look = time + interval;
         let jobs_since = |time| window.jobs_since(time, &self.subject.name, engine, now);
         let Some(jobs) = Some(jobs_since(begin)).filter(|jobs| jobs.len() >= LEAST_JOBS) else {
             return;
         };
-        self.batch = Some((now.as_millisecond() + 1, window.arrived));
+        self.batch = Some((time + 1, window.arrived));
+        self.unaudited.1 += jobs.len();
         let batch = Spell::new(begin, jobs);
         let is_known = history.recall(&self.subject, &batch.mix).is_some();
-        self.needs_lesson |= match &mut self.spell {
+        let is_new = match &mut self.spell {
             Some(spell) => spell.take_in(batch, is_known, jobs_since),
             None => self.spell.replace(batch).is_none(),
         };
+        if is_new || self.due == Some(Step::Search) {
+            self.due = Some(Step::Recall);
+        }
     }
 
     /// What must be replayed next, and on the work since when.
@@ -85,72 +87,77 @@ impl Controller {
         now: Timestamp,
     ) -> Option<(Question, Millis)> {
         let spell = self.spell.as_ref()?;
-        if std::mem::take(&mut self.needs_lesson) {
-            let (times, enough) = SECOND_CHANCE;
-            let stands = |it: &&Lesson| {
-                it.settings != self.subject.own || it.jobs >= enough || spell.jobs < times * it.jobs
-            };
-            let Some(lesson) = history.recall(&self.subject, &spell.mix).filter(stands).cloned()
-            else {
-                self.needs_weighing = false;
+        if self.due == Some(Step::Recall) {
+            let lesson =
+                history.recall(&self.subject, &spell.mix).filter(|it| it.stands(spell.jobs, now));
+            let Some(lesson) = lesson.cloned() else {
+                self.due = Some(Step::Search);
                 return Some((Question::Search(spell.mix.clone(), spell.jobs), spell.begin));
             };
             history.learn(lesson.clone());
             self.lesson.take_if(|(known, _)| *known != lesson);
             self.lesson.get_or_insert((lesson, true));
-            self.needs_weighing = true;
+            self.due = Some(Step::Weigh);
         }
         let may_switch = || {
             history.switches.get(&self.subject.name).is_none_or(|it| now >= it.time + LEAST_TENURE)
         };
-        (self.needs_weighing && self.terms.applies && may_switch()).then_some(())?;
-        self.needs_weighing = false;
+        (self.terms.applies && may_switch()).then_some(())?;
 
-        let (last, wanted) =
-            (history.switch_of(&self.subject.name, policy), &self.lesson.as_ref()?.0.settings);
-        let in_force = last.map_or(&self.subject.own, |switch| &switch.to);
-        if wanted != in_force {
-            return Some((Question::Weigh([in_force.clone(), wanted.clone()].into()), spell.begin));
+        let (is_due, (audited, jobs)) =
+            (self.due.take_if(|it| *it == Step::Weigh).is_some(), self.unaudited);
+        let since = audited.max(spell.begin);
+        let may_audit =
+            jobs >= AUDIT.1 && now.as_millisecond() >= since + AUDIT.0 && spell.is_steady();
+        (is_due || may_audit).then_some(())?;
+        let (last, own) = (history.switch_of(&self.subject.name, policy), &self.subject.own);
+        let (in_force, wanted) =
+            (last.map_or(own, |switch| &switch.to), &self.lesson.as_ref()?.0.settings);
+        if is_due && wanted != in_force {
+            return Some((Question::Weigh(in_force.clone(), vec![wanted.clone()]), spell.begin));
         }
-        // Was the last switch right? Only what came after it can say.
+        may_audit.then(|| self.unaudited = (now.as_millisecond(), 0))?;
         let Switch { time, from, .. } = last?;
-        let has_followed = self.batch.is_some_and(|(begin, _)| begin > time.as_millisecond() + 1);
-        has_followed.then(|| {
-            (
-                Question::Weigh([in_force.clone(), from.clone()].into()),
-                spell.begin.max(time.as_millisecond()),
-            )
-        })
+        let mut earlier =
+            Vec::from_iter([from, own].into_iter().filter(|&it| it != in_force).cloned());
+        earlier.dedup();
+        (!earlier.is_empty())
+            .then(|| (Question::Weigh(in_force.clone(), earlier), since.max(time.as_millisecond())))
     }
 
     pub fn conclude(
         &mut self,
-        finding: Finding,
+        answer: Answer,
         history: &mut History,
         now: Timestamp,
     ) -> Option<Announcement> {
-        let (settings, evidence) = match finding.answer {
-            Ok(answer) => answer,
-            Err(error) => {
-                return Some(Announcement {
-                    reason: Announcement::FAILED,
-                    message: format!("{error:#}"),
-                });
-            }
-        };
-        match finding.question {
-            Question::Search(mix, jobs) => {
-                let lesson =
-                    Lesson { time: now, subject: finding.subject, mix, jobs, settings, evidence };
+        match answer {
+            Answer::Search { mix, jobs, settings, evidence } => {
+                let (subject, evidence) = (self.subject.clone(), evidence.map(|it| *it));
+                let lesson = Lesson { time: now, subject, mix, jobs, settings, evidence };
                 let news = lesson.is_gain().then(|| Announcement {
                     reason: "TuningRecommended",
                     message: lesson.to_string(),
                 });
                 self.learn(lesson, history);
-                self.needs_weighing = true;
+                self.due = Some(Step::Weigh);
                 news
             }
-            Question::Weigh(both) => self.switch(*both, evidence?, history, now),
+            Answer::Weigh(from, others) => {
+                let better = others.into_iter().filter(|_| self.terms.applies);
+                let better = better.filter_map(|(to, replays)| {
+                    Some((self.reason_for(&to, &replays)?, to, replays))
+                });
+                let aim = self.subject.aim;
+                let (why, to, replays) =
+                    better.max_by(|a, b| a.2.gain(aim).total_cmp(&b.2.gain(aim)))?;
+                self.switch(
+                    Switch { time: now, subject: self.subject.clone(), from, to },
+                    replays,
+                    &why,
+                    history,
+                )
+            }
         }
     }
 
@@ -159,44 +166,43 @@ impl Controller {
         self.lesson = Some((lesson, false));
     }
 
+    fn reason_for(&self, settings: &Settings, replays: &Comparison) -> Option<String> {
+        let (yardstick, aim) = (self.subject.yardstick(), self.subject.aim);
+        if yardstick.is_clear(replays) {
+            return Some(format!("the policy then has {}", aim.describe(replays.gain(aim))));
+        }
+        // Tuned settings may not stay if they give up what the policy's own do not.
+        let is_harmless = *settings == self.subject.own && yardstick.harm(replays).is_none();
+        yardstick
+            .harm(&replays.reversed())
+            .filter(|_| is_harmless)
+            .map(|harm| format!("the others led to {harm}"))
+    }
+
     fn switch(
         &mut self,
-        [from, to]: [Settings; 2],
+        switch: Switch,
         replays: Comparison,
+        why: &str,
         history: &mut History,
-        now: Timestamp,
     ) -> Option<Announcement> {
-        let (yardstick, aim, own) = (self.subject.yardstick(), self.subject.aim, &self.subject.own);
-        // Tuned settings may not stay if they give up what the policy's own do not.
-        let harm = yardstick
-            .objection(&replays.reversed())
-            .filter(|_| to == *own && yardstick.objection(&replays).is_none());
-        let why = match harm {
-            _ if !self.terms.applies => return None,
-            _ if yardstick.is_clear(&replays) => format!("has {}", aim.describe(replays.gain(aim))),
-            Some(harm) => format!("avoids {harm}"),
-            None => return None,
-        };
         let (lesson, _) = self.lesson.clone()?;
-        let is_return = lesson.settings != to;
-        let (reason, what) = match (is_return, to == *own) {
-            (true, _) => ("TuningReverted", "went back to the earlier settings"),
-            (false, true) => ("TuningApplied", "switched to its own settings"),
-            (false, false) => ("TuningApplied", "switched to tuned settings"),
+        let (reason, what) = match &switch.to {
+            to if *to != lesson.settings => ("TuningReverted", "went back to earlier settings"),
+            to if *to == self.subject.own => ("TuningApplied", "switched to its own settings"),
+            _ => ("TuningApplied", "switched to tuned settings"),
         };
-        let message = format!(
-            "{what} for a mix of {}; in a replay of recent work, the policy then {why}",
-            lesson.mix
-        );
-        if is_return {
-            let jobs = self.spell.as_ref().map_or(0, |spell| spell.jobs);
+        let message =
+            format!("{what} for a mix of {}; in a replay of recent work, {why}", lesson.mix);
+        if lesson.settings == switch.from {
+            let (jobs, settings) = (self.spell.as_ref().map_or(0, |it| it.jobs), switch.to.clone());
             self.learn(
-                Lesson { time: now, jobs, settings: to.clone(), evidence: Some(replays), ..lesson },
+                Lesson { time: switch.time, jobs, settings, evidence: Some(replays), ..lesson },
                 history,
             );
         }
-        let subject = self.subject.clone();
-        history.switches.insert(subject.name.clone(), Switch { time: now, subject, from, to });
+        self.unaudited = (switch.time.as_millisecond(), 0);
+        history.switches.insert(self.subject.name.clone(), switch);
         Some(Announcement { reason, message })
     }
 }

@@ -1,7 +1,7 @@
 //! The replays that the loop asks for. They need nothing of the engine, so any thread can run them.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -22,40 +22,44 @@ pub struct Errand {
 pub(super) enum Question {
     /// Which settings suit this mix, of which so many jobs have been seen?
     Search(Mix, usize),
-    /// Would the second settings have done better than the first, which are in force?
-    Weigh(Box<[Settings; 2]>),
+    /// Would any of the others have done better than the first, which are in force?
+    Weigh(Settings, Vec<Settings>),
+}
+
+pub(super) enum Answer {
+    Search { mix: Mix, jobs: usize, settings: Settings, evidence: Option<Box<Comparison>> },
+    Weigh(Settings, Vec<(Settings, Comparison)>),
 }
 
 pub struct Finding {
     pub(super) subject: Subject,
-    pub(super) question: Question,
-    /// The settings that were weighed, or that the search chose, and the replays behind that.
-    pub(super) answer: Result<(Settings, Option<Comparison>)>,
+    pub(super) answer: Result<Answer>,
 }
 
 impl Errand {
-    /// A search stops by `until`.
-    pub fn run(self, until: Option<Instant>) -> Finding {
+    /// A search takes no longer than `limit`. Anything fails after twice that.
+    pub fn run(self, limit: Option<Duration>) -> Finding {
         let Self { subject, question, policies, work } = self;
+        let [until, give_up] =
+            [1, 2].map(|times| limit.map(|limit| Instant::now() + limit * times));
         let scenario = work.scenario(policies, matches!(subject.aim, Aim::Wait | Aim::Makespan));
-        let answer = scenario.and_then(|scenario| match &question {
-            Question::Search(mix, _) => {
-                let tuning = Tuning::of(
-                    &subject,
-                    &scenario,
+        let answer = scenario.and_then(|scenario| match question {
+            Question::Search(mix, jobs) => {
+                let budget = Budget { trials: TRIALS, until, give_up, width: 4 };
+                let tuning = Tuning::of(&subject, &scenario, &mix, budget, &|_| ())?;
+                let settings = tuning.winner().unwrap_or(&subject.own).clone();
+                Ok(Answer::Search {
                     mix,
-                    Budget { trials: TRIALS, until, width: 4 },
-                    &|_| (),
-                )?;
-                Ok((
-                    tuning.winner().unwrap_or(&subject.own).clone(),
-                    tuning.best.map(|best| best.later),
-                ))
+                    jobs,
+                    settings,
+                    evidence: tuning.best.map(|best| best.later.into()),
+                })
             }
-            Question::Weigh(both) => {
-                Ok((both[1].clone(), Some(subject.compare(&scenario, &both[0], &both[1])?)))
+            Question::Weigh(in_force, others) => {
+                let comparisons = subject.compare(&scenario, &in_force, &others, give_up)?;
+                Ok(Answer::Weigh(in_force, others.into_iter().zip(comparisons).collect()))
             }
         });
-        Finding { subject, question, answer }
+        Finding { subject, answer }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, Mix, Subject};
@@ -15,6 +15,11 @@ use crate::model::{Policy, Settings, Text};
 
 const VERSION: u32 = 1;
 const MOST_LESSONS: usize = 64;
+/// A mix is searched again on so many times the jobs, unless there were enough.
+const OUTGROWN: usize = 4;
+const ENOUGH_JOBS: usize = 10_000;
+/// Prices and nodes change, too.
+const SHELF_LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
@@ -105,6 +110,12 @@ impl History {
 }
 
 impl Lesson {
+    /// Whether it still answers for a spell of so many jobs.
+    pub fn stands(&self, jobs: usize, now: Timestamp) -> bool {
+        (self.jobs >= ENOUGH_JOBS || jobs < self.jobs.saturating_mul(OUTGROWN))
+            && now < self.time + SHELF_LIFE
+    }
+
     pub fn is_gain(&self) -> bool {
         self.settings != self.subject.own
     }

@@ -28,6 +28,8 @@ const VARIATIONS: Range<u64> = 1..5;
 pub struct Budget {
     pub trials: usize,
     pub until: Option<Instant>,
+    /// When even the replays that no result can do without are ended.
+    pub give_up: Option<Instant>,
     /// The trials of a round, which run side by side.
     pub width: usize,
 }
@@ -56,8 +58,12 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(subject: &'a Subject, scenario: &'a Scenario) -> Result<Self> {
-        let mut to_beat = subject.replays(scenario, &subject.own, 0..VARIATIONS.end, None)?;
+    pub fn new(
+        subject: &'a Subject,
+        scenario: &'a Scenario,
+        give_up: Option<Instant>,
+    ) -> Result<Self> {
+        let mut to_beat = subject.replays(scenario, &subject.own, 0..VARIATIONS.end, give_up)?;
         let trials = vec![Trial { settings: subject.own.clone(), outcome: to_beat.remove(0) }];
         Ok(Self { subject, scenario, trials, leaders: Vec::new(), to_beat })
     }

@@ -85,7 +85,27 @@ impl<'a> Space<'a> {
         seeds.extend([1, 16].map(|quarters| scale_threshold(self.start.clone(), quarters)));
         seeds.extend([Preset::Headroom, Preset::Balanced].map(preset));
         seeds.push(self.listing(self.start, Preset::Cost.goals().to_vec()));
-        seeds
+        seeds.into_iter().map(|seed| self.with_kept_goals(seed)).collect()
+    }
+
+    /// The start's `carbon` stays, and its `stranding` if no accelerator could show what that is for.
+    fn with_kept_goals(&self, seed: Settings) -> Settings {
+        let lacks = |goal: &&Goal| {
+            matches!(goal.objective, Carbon | Stranding)
+                && !self.objectives.contains(&goal.objective)
+                && seed.ranking.goals().iter().all(|it| it.objective != goal.objective)
+        };
+        match Vec::from_iter(self.start.ranking.goals().iter().filter(lacks).copied()) {
+            kept if kept.is_empty() => seed,
+            kept => self.listing(&seed, [kept, self.goals_of(&seed)].concat()),
+        }
+    }
+
+    fn goals_of(&self, settings: &Settings) -> Vec<Goal> {
+        match &settings.ranking {
+            Ranking::Preset(Preset::Cost) if self.has_paid_jobs => Preset::COST_OF_A_JOB.to_vec(),
+            ranking => ranking.goals().to_vec(),
+        }
     }
 
     /// One to three steps away.
@@ -103,10 +123,7 @@ impl<'a> Space<'a> {
     }
 
     fn rerank(&self, settings: &Settings, rng: &mut Rng) -> Settings {
-        let mut goals = match &settings.ranking {
-            Ranking::Preset(Preset::Cost) if self.has_paid_jobs => Preset::COST_OF_A_JOB.to_vec(),
-            ranking => ranking.goals().to_vec(),
-        };
+        let mut goals = self.goals_of(settings);
         let objective = draw(&self.objectives, rng);
         match (goals.iter().position(|goal| goal.objective == objective), rng.u8(..6)) {
             (None, _) => {

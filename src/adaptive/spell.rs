@@ -25,6 +25,11 @@ impl Spell {
         Self { begin, jobs: jobs.len(), milestone: jobs.len(), mix: Mix::of(jobs), odd: None }
     }
 
+    /// Whether the latest batch was of its mix.
+    pub fn is_steady(&self) -> bool {
+        self.odd.is_none()
+    }
+
     /// Takes in the next batch. Returns whether it has changed, or grown enough for another look.
     ///
     /// One odd batch is a burst. It takes two alike to make a change, or one of a mix that `is_known`.

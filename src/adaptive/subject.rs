@@ -34,14 +34,17 @@ impl Subject {
         Yardstick::new(self.aim, &self.own)
     }
 
+    /// Each of `others` against `before`.
     pub fn compare(
         &self,
         scenario: &Scenario,
         before: &Settings,
-        after: &Settings,
-    ) -> Result<Comparison> {
-        let replays = |settings| self.replays(scenario, settings, VARIATIONS, None);
-        Ok(self.yardstick().compare(&replays(before)?, &replays(after)?))
+        others: &[Settings],
+        until: Option<Instant>,
+    ) -> Result<Vec<Comparison>> {
+        let replays = |settings| self.replays(scenario, settings, VARIATIONS, until);
+        let before = replays(before)?;
+        others.iter().map(|after| Ok(self.yardstick().compare(&before, &replays(after)?))).collect()
     }
 
     pub(super) fn replays(
@@ -54,10 +57,15 @@ impl Subject {
         let replay = |variation| {
             let mut contender = Contender::lsmos(scenario);
             contender.variation = variation;
-            let policy = contender.policies.entry(self.name.clone()).or_default();
-            *policy = policy.with(settings);
+            // A file's only policy is there under two names.
+            let policy = contender.policies.entry(self.name.clone()).or_default().clone();
+            let same = contender.policies.values_mut().filter(|it| **it == policy);
+            same.for_each(|it| *it = policy.with(settings));
             scenario.outcome(&contender, &|_| {
-                ensure!(until.is_none_or(|until| Instant::now() < until), "out of time");
+                ensure!(
+                    until.is_none_or(|until| Instant::now() < until),
+                    "the replays take too long"
+                );
                 Ok(())
             })
         };

@@ -20,6 +20,8 @@ pub struct Tuner {
     policies: BTreeMap<Text, Policy>,
     controllers: BTreeMap<Text, Controller>,
     history: History,
+    /// It has changed the history.
+    pub has_news: bool,
 }
 
 impl Tuner {
@@ -63,6 +65,20 @@ impl Tuner {
         self.history.in_force(name, &self.policies[name])
     }
 
+    /// A switch that no longer holds must not come back unchecked when the spec does. Its time still counts.
+    pub fn end_stale_switches(&mut self) {
+        let holds = |name: &Text| {
+            self.policies.get(name).is_some_and(|it| self.history.switch_of(name, it).is_some())
+        };
+        let mut switches = self.history.switches.clone();
+        switches.retain(|name, _| self.policies.contains_key(name));
+        for (_, switch) in switches.iter_mut().filter(|(name, _)| !holds(name)) {
+            (switch.from, switch.to) = (switch.subject.own.clone(), switch.subject.own.clone());
+        }
+        self.has_news |= switches != self.history.switches;
+        self.history.switches = switches;
+    }
+
     /// It must be concluded before the next is asked for.
     pub fn next_errand(
         &mut self,
@@ -91,8 +107,13 @@ impl Tuner {
         let (name, mut history) = (finding.subject.name.clone(), self.history.clone());
         let controller =
             self.controllers.get_mut(&name).filter(|it| it.subject == finding.subject)?;
-        let announcement = controller.conclude(finding, &mut history, now);
-        history.switches.retain(|name, _| self.policies.contains_key(name));
+        let announcement = match finding.answer {
+            Ok(answer) => controller.conclude(answer, &mut history, now),
+            Err(error) => {
+                Some(Announcement { reason: Announcement::FAILED, message: format!("{error:#}") })
+            }
+        };
+        self.has_news |= history != self.history;
         self.set_history(history, engine, now);
         Some((name, announcement?))
     }

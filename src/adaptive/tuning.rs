@@ -38,9 +38,9 @@ impl Tuning {
         budget: Budget,
         progress: &dyn Fn(Progress),
     ) -> Result<Self> {
-        let (earlier, later) = scenario.earlier_and_later(MOST_SEARCHED)?;
+        let [(earlier, searched), (later, checked)] = scenario.earlier_and_later(MOST_SEARCHED)?;
         let started = Instant::now();
-        let mut search = Search::new(subject, &earlier)?;
+        let mut search = Search::new(subject, &earlier, budget.give_up)?;
         // The check comes out of the budget too, and takes about twice as long as that did.
         let until = budget.until.map(|it| it.checked_sub(started.elapsed() * 2).unwrap_or(started));
         let start = search.trials[0].outcome;
@@ -55,7 +55,12 @@ impl Tuning {
 
         let Search { trials, mut leaders, .. } = search;
         let check = |(trial, earlier): (usize, Comparison)| {
-            let later = subject.compare(&later, &subject.own, &trials[trial].settings)?;
+            let later = subject.compare(
+                &later,
+                &subject.own,
+                std::slice::from_ref(&trials[trial].settings),
+                budget.give_up,
+            )?[0];
             anyhow::Ok(Best {
                 trial,
                 earlier,
@@ -64,7 +69,7 @@ impl Tuning {
             })
         };
         let best = leaders.pop().map(check).transpose()?;
-        Ok(Self { trials, best, pods: [earlier, later].map(|part| part.trace.tasks.len()) })
+        Ok(Self { trials, best, pods: [searched, checked] })
     }
 
     /// `None` if nothing clearly beats the policy's own.

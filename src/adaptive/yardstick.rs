@@ -54,13 +54,29 @@ impl Yardstick {
     }
 
     /// What it gives up, if anything that it may not.
-    pub fn objection(self, Comparison { before, after, .. }: &Comparison) -> Option<&'static str> {
-        let waits_longer = after.mean_wait_seconds > before.mean_wait_seconds
-            || after.p99_wait_seconds > before.p99_wait_seconds;
+    pub fn objection(self, comparison: &Comparison) -> Option<&'static str> {
+        self.worsening(comparison, 1.0)
+    }
+
+    /// Likewise, but by more than chance would.
+    pub fn harm(self, comparison: &Comparison) -> Option<&'static str> {
+        self.worsening(comparison, 1.05)
+    }
+
+    fn worsening(
+        self,
+        Comparison { before, after, .. }: &Comparison,
+        allowed: f64,
+    ) -> Option<&'static str> {
+        let waits_longer = after.mean_wait_seconds > before.mean_wait_seconds * allowed
+            || after.p99_wait_seconds > before.p99_wait_seconds * allowed;
         let objections = [
             (after.unplaced > before.unplaced, "more pods unplaced"),
             (waits_longer && self.aim != Aim::Wait, "longer waits"),
-            (self.minds_carbon && after.carbon_grams > before.carbon_grams, "more carbon"),
+            (
+                self.minds_carbon && after.carbon_grams > before.carbon_grams * allowed,
+                "more carbon",
+            ),
         ];
         objections.into_iter().find_map(|(holds, what)| holds.then_some(what))
     }

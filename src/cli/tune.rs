@@ -24,7 +24,7 @@ pub struct Tune {
     /// The measure to improve
     #[arg(long, value_name = "GOAL", default_value = "bill", ignore_case = true)]
     goal: Aim,
-    /// How long to search, at most
+    /// How long to search
     #[arg(long, value_name = "D", default_value = "60s", value_parser = budget)]
     budget: Duration,
     /// The most policies to try. If this ends the search, it can be repeated exactly
@@ -47,8 +47,12 @@ impl Tune {
         eprintln!("{}", class_table(&scenario, &mix));
 
         let width = rayon::current_num_threads().next_multiple_of(4);
-        let budget =
-            Budget { trials: self.trials as usize, until: Some(started + self.budget), width };
+        let budget = Budget {
+            trials: self.trials as usize,
+            until: Some(started + self.budget),
+            give_up: None,
+            width,
+        };
         let next_line = Cell::new(started);
         let tuning = Tuning::of(&subject, &scenario, &mix, budget, &|progress: Progress| {
             if Instant::now() >= next_line.get() {
@@ -62,6 +66,7 @@ impl Tune {
             subject: &subject,
             mix: &mix,
             tuning: &tuning,
+            ran_out_of_time: started.elapsed() > self.budget / 2,
         };
         eprint!("\n{findings}");
         print(&findings.policy_yaml()?)?;

@@ -72,7 +72,14 @@ impl Engine {
                 }
             }
             Change::Policy(name, policy) => {
+                let has_order = |it: &Policy| !it.queue_order.is_empty();
+                let may_reorder = policy.iter().chain(self.policies.all()).any(has_order);
                 self.policies.set(name, policy);
+                if may_reorder {
+                    let pods = self.queue.uids().filter_map(|uid| self.queue.get(uid));
+                    let yields = pods.map(|pod| (pod.uid.clone(), self.yield_of(pod))).collect();
+                    self.queue.reorder(yields, now);
+                }
                 self.cluster.set_prices(&self.policies.default_policy().prices);
                 self.spares.set_prices(&self.policies.default_policy().prices);
                 self.cluster.hosts().for_each(|(_, host)| self.spares.note(&host.node, &host.rate));
@@ -248,12 +255,16 @@ impl Engine {
         if self.queue.get(&pod.uid).is_none_or(|old| **old != pod) {
             let uid = pod.uid.clone();
             self.cluster.prepare_for(&pod);
-            let yields = self.class_of(&pod).map_or(0, |class| class.yields);
-            self.queue.put(Arc::new(pod), SignedDuration::from_secs(yields.into()), now);
+            let yields = self.yield_of(&pod);
+            self.queue.put(Arc::new(pod), yields, now);
             if !self.queue.is_taken(&uid) {
                 self.release(&uid, now);
             }
         }
+    }
+
+    fn yield_of(&self, pod: &Pod) -> SignedDuration {
+        SignedDuration::from_secs(self.class_of(pod).map_or(0, |class| class.yields.into()))
     }
 
     pub(super) fn remove_pod(&mut self, uid: &str, now: Timestamp) {

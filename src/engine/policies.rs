@@ -19,6 +19,10 @@ impl Policies {
         };
     }
 
+    pub(super) fn all(&self) -> impl Iterator<Item = &Policy> {
+        self.named.values()
+    }
+
     pub fn default_policy(&self) -> &Policy {
         self.named.get(DEFAULT_POLICY).unwrap_or(&self.built_in)
     }

@@ -24,6 +24,8 @@ pub struct Store {
     /// We have read it, or learned that we cannot.
     is_settled: bool,
     is_listed: bool,
+    /// The resource version that we last read, if it exists.
+    version: Option<Text>,
     /// Why it cannot be used, if it cannot.
     pub trouble: Option<String>,
     told: String,
@@ -40,6 +42,7 @@ impl Store {
             key,
             is_settled: false,
             is_listed: false,
+            version: None,
             trouble: None,
             told: String::new(),
             is_unsaved: Rc::default(),
@@ -77,21 +80,21 @@ impl Store {
         read: fn(&ConfigMap) -> Result<T>,
     ) -> Option<T> {
         match update {
-            Update::Listing => (self.is_listed, self.trouble) = (false, None),
+            Update::Listing => (self.is_listed, self.trouble, self.version) = (false, None, None),
             Update::Listed => (self.is_listed, self.is_settled) = (true, true),
             Update::Gone(_) => {
-                self.trouble = None;
+                (self.trouble, self.version) = (None, None);
                 return Some(T::default());
             }
             Update::Put(map) => {
-                let stored = read(&map);
-                self.trouble = stored.as_ref().err().map(|error| {
-                    format!("{error:#}; nothing is saved until it is mended or deleted")
-                });
-                return Some(stored.unwrap_or_default());
+                (self.trouble, self.version) = (None, Some(map.metadata.resource_version.clone()));
+                let stop = |error| {
+                    self.stop(format!("{error:#}; nothing is saved until it is mended or deleted"))
+                };
+                return Some(read(&map).unwrap_or_else(stop));
             }
             Update::Failed(failure) if failure.code == Some(403) => {
-                (self.trouble, self.is_settled) = (Some(failure.to_string()), true);
+                return Some(self.stop(failure.to_string()));
             }
             // The other watches report the first two, and the last is routine.
             Update::Failed(failure) if matches!(failure.code, None | Some(401 | 410)) => {}
@@ -102,6 +105,13 @@ impl Store {
             }
         }
         None
+    }
+
+    /// What we had yet to save must not later replace what someone has mended.
+    fn stop<T: Default>(&mut self, trouble: String) -> T {
+        (self.trouble, self.is_settled) = (Some(trouble), true);
+        self.is_unsaved.set(false);
+        T::default()
     }
 
     /// Writes in the background, if there is news and the pause is over.
@@ -121,9 +131,11 @@ impl Store {
         self.paused_until = Instant::now() + pause.max(LEAST_PAUSE);
         let (api, name, key, is_unsaved) =
             (self.api.clone(), self.name.clone(), self.key, self.is_unsaved.clone());
+        let version = self.version.clone();
         Some(Box::pin(async move {
-            if let Err(failure) = api.store(&name, key, &text).await {
-                failure.log();
+            if let Err(failure) = api.store(&name, version, key, &text).await {
+                // After a conflict, the watch brings what we had not read.
+                Some(failure).filter(|it| it.code != Some(409)).inspect(|it| it.log());
                 is_unsaved.set(true);
             }
         }))

@@ -28,7 +28,7 @@ pub struct Tuning {
     api: Api,
     pub tuner: Tuner,
     pub store: Store,
-    /// Only while some policy tunes itself. A standby keeps one too, for when it takes over.
+    /// Only while we lead, and some policy tunes itself.
     window: Option<Window>,
     errand: Option<Receiver<Finding>>,
     /// The status that each policy was last given, and the write of that.
@@ -76,40 +76,32 @@ impl Tuning {
 
     pub fn take_in(&mut self, engine: &mut Engine, update: Update<ConfigMap>) {
         // What we have yet to save is newer than anything that we could read.
-        if let Some(history) = self
-            .store
-            .take_in(update, History::read)
-            .filter(|_| !self.store.has_news() || self.store.trouble.is_some())
+        if let Some(history) =
+            self.store.take_in(update, History::read).filter(|_| !self.store.has_news())
         {
             self.tuner.set_history(history, engine, Timestamp::now());
-        }
-    }
-
-    pub fn keep_window(&mut self, engine: &Engine) {
-        match self.tuner.names().next() {
-            Some(_) => _ = self.window.get_or_insert_with(|| Window::new(engine, Timestamp::now())),
-            None => self.window = None,
         }
     }
 
     /// The leader's step. Returns what to tell the owners of policies.
     pub fn lead(&mut self, engine: &mut Engine) -> Vec<(Text, Announcement)> {
         let (now, mut announcements) = (Timestamp::now(), Vec::new());
-        let received = self.errand.as_ref().map(Receiver::try_recv);
-        self.errand.take_if(|_| !matches!(received, Some(Err(TryRecvError::Empty))));
+        match self.tuner.names().next() {
+            Some(_) => _ = self.window.get_or_insert_with(|| Window::new(engine, now)),
+            None => self.window = None,
+        }
         if self.store.is_usable() {
-            if let Some(Ok(finding)) = received {
-                let before = self.tuner.history().clone();
-                announcements.extend(self.tuner.conclude(finding, engine, now));
-                if before != *self.tuner.history() {
-                    self.store.note_news();
-                }
-            }
+            announcements
+                .extend(self.take_finding().and_then(|it| self.tuner.conclude(it, engine, now)));
+            self.tuner.end_stale_switches();
             if let (None, Some(window)) = (&self.errand, &self.window) {
                 let started = self.tuner.next_errand(engine, window, now).map(start).transpose();
                 self.errand = started
                     .inspect_err(|error| warn!("cannot tune: {error:#}"))
                     .unwrap_or_default();
+            }
+            if std::mem::take(&mut self.tuner.has_news) {
+                self.store.note_news();
             }
             self.store.save_in_time(|| text_of(self.tuner.history()));
         }
@@ -124,6 +116,12 @@ impl Tuning {
             .iter()
             .for_each(|(name, it)| info!("SchedulingPolicy {name}: {}", it.message));
         announcements
+    }
+
+    fn take_finding(&mut self) -> Option<Finding> {
+        let received = self.errand.as_ref()?.try_recv();
+        self.errand.take_if(|_| !matches!(received, Err(TryRecvError::Empty)));
+        received.ok()
     }
 
     pub fn last_save(&mut self) -> Option<LocalBoxFuture<'static, ()>> {
@@ -180,7 +178,7 @@ fn start(errand: Errand) -> Result<Receiver<Finding>> {
     pool.build()?.spawn(move || {
         let started = Instant::now();
         debug!("replaying recent work");
-        let finding = errand.run(Some(started + LONGEST_SEARCH));
+        let finding = errand.run(Some(LONGEST_SEARCH));
         debug!("replayed recent work for {:.1?}", started.elapsed());
         _ = sender.send(finding);
     });

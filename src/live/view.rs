@@ -103,13 +103,10 @@ impl View {
         join_all(durations.into_iter().chain(self.tuning.last_save())).map(drop)
     }
 
-    /// Takes the next step of tuning. A copy that does not lead only keeps a window of recent work.
-    pub fn tune(&mut self, leads: bool) -> Vec<Event> {
-        if !self.is_synced() {
-            return Vec::new();
-        }
-        self.tuning.keep_window(&self.engine);
-        let announcements = if leads { self.tuning.lead(&mut self.engine) } else { Vec::new() };
+    /// Takes the next step of tuning, which only the leader may.
+    pub fn tune(&mut self) -> Vec<Event> {
+        let announcements =
+            if self.is_synced() { self.tuning.lead(&mut self.engine) } else { Vec::new() };
         let event = |(name, Announcement { reason, message }): (Text, _)| {
             let severity =
                 if reason == Announcement::FAILED { Severity::Warning } else { Severity::Normal };

@@ -28,7 +28,7 @@ pub struct Policy {
     pub adaptive: Option<Adaptive>,
     /// Since when it has had tuned settings in place of its own.
     pub tuned: Option<Timestamp>,
-    /// Its name and spec in JSON, so that it can be printed again with all that it says.
+    /// Its metadata and spec in JSON, so that it can be printed again with all that it says.
     pub manifest: Option<Arc<str>>,
 }
 

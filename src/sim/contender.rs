@@ -20,7 +20,7 @@ pub struct Contender {
     pub policies: BTreeMap<Text, Policy>,
     /// Where its policies apply, if not everywhere. The incumbent places the other pods.
     namespaces: Vec<Text>,
-    /// Any but 0 changes each job's run time a little, which shows how much of a result is chance.
+    /// Any but 0 changes the workload a little, which shows how much of a result is chance.
     pub variation: u64,
     pub pilot: Option<NewPilot>,
 }

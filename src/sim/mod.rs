@@ -115,12 +115,8 @@ impl Scenario {
         Ok(runs)
     }
 
-    /// One replay, on this thread. An error from `progress` ends it.
-    pub fn outcome(
-        &self,
-        contender: &Contender,
-        progress: &dyn Fn(usize) -> Result<()>,
-    ) -> Result<Outcome> {
+    /// One replay, on this thread.
+    pub fn outcome(&self, contender: &Contender, progress: replay::Progress) -> Result<Outcome> {
         Ok(Outcome::of(self, &replay::replay(self, contender, progress)?))
     }
 

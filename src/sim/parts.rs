@@ -11,7 +11,8 @@ use crate::model::time::{HOUR, Millis};
 
 impl Scenario {
     /// The first two thirds of its arrivals, but at most `most`, and the rest. No job is cut apart.
-    pub fn earlier_and_later(&self, most: usize) -> Result<(Self, Self)> {
+    /// Each comes with the number of its own tasks.
+    pub fn earlier_and_later(&self, most: usize) -> Result<[(Self, usize); 2]> {
         let tasks = &self.trace.tasks;
         // What was there from the start is no arrival, unless nothing else is.
         let standing = tasks.partition_point(|task| task.arrival <= self.trace.begin);
@@ -25,7 +26,8 @@ impl Scenario {
             "there must be at least two jobs, one to search on and one to check on"
         );
         let first = middle.checked_sub(most).filter(|&it| it > standing).map_or(0, cut_before);
-        Ok((self.part(first..middle), self.part(middle..tasks.len())))
+        Ok([first..middle, middle..tasks.len()]
+            .map(|range| (self.part(range.clone()), range.len())))
     }
 
     /// These tasks, after those that would still be running when the first comes.

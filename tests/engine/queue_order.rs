@@ -59,3 +59,13 @@ fn it_starts_at_once_if_there_is_room() {
     bench.0.apply(at(0), policy(&[(1, 7200, 100)]));
     assert_eq!(bench.after(0, Change::Pod(lasting("long", 9000))), ["long>a"]);
 }
+
+#[test]
+fn a_new_order_reaches_the_pods_that_wait() {
+    let mut bench = Bench::new(&[node("a", 1)], &[placed("first", 1, "a")]);
+    bench.0.apply(at(0), policy(&[(1, 60, 0), (1, 7200, 9000)]));
+    bench.after(0, Change::Pod(lasting("long", 9000)));
+    bench.after(1, Change::Pod(lasting("short", 30)));
+    bench.after(2, policy(&[]));
+    assert_eq!(bench.after(20, Change::PodGone("first".into())), ["long>a"]);
+}

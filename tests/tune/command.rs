@@ -51,7 +51,7 @@ fn if_nothing_is_clearly_better_it_says_so_and_prints_the_starting_policy() {
     let folder = folder(&trace(&WEEK, 30.0, 0), &fleet(20, 20), spec.clone());
     for goal in ["bill", "wait", "makespan", "effectiveness"] {
         let (policy, said) = folder.tune(&["--goal", goal]);
-        assert!(said.contains("Nothing clearly beats the starting policy"), "{said}");
+        assert!(said.contains("is printed unchanged"), "{said}");
         assert_eq!(parsed(&policy)["spec"], spec);
     }
 }
@@ -71,7 +71,9 @@ fn it_does_not_buy_a_lower_bill_with_longer_waits() {
     let folder = folder(&trace, &(node("cheap", 8, "1") + &node("dear", 1, "9")), spec.clone());
     let runs = folder.runs("cost");
     assert!(figures(&runs, "bill")[1] < figures(&runs, "bill")[0] / 2.0);
-    assert_eq!(parsed(&folder.tune(&[]).0)["spec"], spec);
+    let (policy, said) = folder.tune(&[]);
+    assert_eq!(parsed(&policy)["spec"], spec);
+    assert!(said.contains("was refused for longer waits"), "{said}");
 }
 
 #[test]
@@ -115,4 +117,25 @@ fn bad_input_is_refused_with_its_place() {
             folder(one_job, &fleet(1, 1), spec).lsmos(&[&["tune", option], &FILES[..]].concat());
         assert!(said.as_ref().unwrap_err().contains(error), "{said:?}");
     }
+}
+
+#[test]
+fn carbon_and_labels_and_the_files_other_policies_all_stay() {
+    let folder = folder(&trace(&WEEK, 100.0, 0), &fleet(0, 99), json!({}));
+    let metadata =
+        json!({"name": "default", "labels": {"team": "a"}, "annotations": {"note": "b"}});
+    let objectives = json!([{"name": "headroom"}, {"name": "carbon", "weight": 3.0}]);
+    let other = json!({"metadata": {"name": "other"}, "spec": {"preset": "balanced"}});
+    folder.write(
+        "policy",
+        &format!("{}{other}", json!({"metadata": metadata, "spec": {"objectives": objectives}})),
+    );
+    let (policies, said) = folder.tune(&[]);
+    let (tuned, second) = policies.split_once("---\n").unwrap();
+    assert!(said.contains("The tuned policy"), "{said}");
+    assert!(
+        parsed(tuned)["spec"]["objectives"].as_array().unwrap().contains(&objectives[1]),
+        "{tuned}"
+    );
+    assert_eq!((&parsed(tuned)["metadata"], &parsed(second)["spec"]), (&metadata, &other["spec"]));
 }

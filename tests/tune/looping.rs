@@ -37,8 +37,10 @@ fn on_two_mixes_in_turn_it_beats_the_policy_that_was_tuned_for_either() {
     assert!(waits[3] < waits[1].min(waits[2]), "{waits:?}");
 
     let switches = switches(&runs[3]);
-    let searches = said(&runs[3]).len() - switches.len();
-    assert!(searches < switches.len(), "known mixes are searched again: {:#?}", said(&runs[3]));
+    let searched =
+        said(&runs[3]).into_iter().rfind(|(_, what)| what.contains("other settings")).unwrap().0;
+    let later = switches.iter().filter(|(time, _)| *time > searched).count();
+    assert!(later > 4, "known mixes are searched again: {:#?}", said(&runs[3]));
     assert!(
         switches
             .windows(2)
@@ -73,11 +75,11 @@ fn it_goes_back_if_what_followed_would_have_done_better_under_the_old_settings()
             .to_string()
     };
     let row = |nth: u32| {
-        let memory = if nth < 200 { "1Mi" } else { ["1Gi", "64Gi"][nth as usize % 2] };
+        let memory = if nth < 5000 { "1Mi" } else { ["1Gi", "64Gi"][nth as usize % 2] };
         format!("{},60,1,{memory}\n", nth / 2 * 200 + nth % 2)
     };
     let trace =
-        "submitted,duration,cpu,memory\n".to_owned() + &String::from_iter((0..900).map(row));
+        "submitted,duration,cpu,memory\n".to_owned() + &String::from_iter((0..5600).map(row));
     let spec = json!({"objectives": [{"name": "cpuLeft"}], "adaptive": {"mode": "apply"}});
     let cluster = node("cheap", 8, "64Gi", "1") + &node("dear", 2, "2Gi", "9");
     let runs = folder(&trace, &cluster, spec).runs("");
@@ -86,4 +88,13 @@ fn it_goes_back_if_what_followed_would_have_done_better_under_the_old_settings()
         first.contains("switched to tuned") && second.contains("went back"),
         "{first}; {second}"
     );
+}
+
+/// Its nodes boot, have DaemonSets, and are drained.
+#[test]
+fn it_runs_on_the_built_in_example() {
+    let folder = folder("", "", json!({"adaptive": {"mode": "apply"}}));
+    let answer = parsed(&folder.lsmos(&["simulate", "-o=json", "--compare=policy"]).unwrap());
+    let bills = figures(answer["runs"].as_array().unwrap(), "bill");
+    assert!(bills[1] < bills[0] * 1.02 && answer["runs"][1]["unplaced"] == 0, "{bills:?}");
 }

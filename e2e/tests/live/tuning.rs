@@ -105,6 +105,9 @@ fn it_recommends_for_each_mix_applies_if_it_may_and_remembers_after_a_restart() 
         || Ok(api.get(POLICY)?["status"]["adaptive"].is_null()),
     )?;
     assert_eq!(place(api, "once-off")?, "dear");
+    api.patch(POLICY, &json!({"spec": {"adaptive": {"mode": "apply"}}}))?;
+    wait_until("the status", || Ok(api.get(POLICY)?["status"]["adaptive"].is_object()))?;
+    assert_eq!(place(api, "on-again")?, "dear");
     Ok(())
 }
 

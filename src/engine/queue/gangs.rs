@@ -159,6 +159,14 @@ impl Gangs {
         self.call(key);
     }
 
+    pub(super) fn yield_for(&mut self, key: &Text, time: SignedDuration) {
+        if let Some(gang) = self.waiting.get_mut(key) {
+            (gang.seniority.2, gang.collects_from) =
+                (gang.since + time, gang.since + time + FIRST_WAIT);
+        }
+        self.call(key);
+    }
+
     pub(super) fn leave(&mut self, key: &Text, uid: &str) {
         self.waiting.get_mut(key).into_iter().for_each(|gang| _ = gang.members.remove(uid));
         self.call(key);

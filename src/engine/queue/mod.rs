@@ -193,6 +193,24 @@ impl Queue {
         old.gang().into_iter().for_each(|key| self.gangs.forget_if_empty(key));
     }
 
+    /// For how long each pod yields under a new queue order.
+    pub fn reorder(&mut self, mut yields: Vec<(Uid, SignedDuration)>, now: Timestamp) {
+        yields.sort_by_cached_key(|(uid, _)| (self.entries[uid].arrived, uid.clone()));
+        for (uid, yields) in yields {
+            let Some(entry) =
+                self.entries.get_mut(&uid).filter(|it| it.yields_until != it.arrived + yields)
+            else {
+                continue;
+            };
+            entry.yields_until = entry.arrived + yields;
+            match (entry.state, entry.pod.gang()) {
+                (State::InGang, Some(key)) => self.gangs.yield_for(key, yields),
+                (State::Ready(_) | State::Parked(..), _) => self.make_ready(&uid, now),
+                _ => {}
+            }
+        }
+    }
+
     /// Adds a pod that was decided without a turn in the queue. It must not be here already.
     pub fn put_taken(&mut self, pod: Arc<Pod>, now: Timestamp) {
         self.file(Entry::new(pod, State::Taken, now));

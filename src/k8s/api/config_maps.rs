@@ -5,7 +5,7 @@ use serde_json::json;
 use super::snapshot::list;
 use super::{Api, Call, Failure, path_of};
 use crate::k8s::wire::ConfigMap;
-use crate::model::ConfigMapName;
+use crate::model::{ConfigMapName, Text};
 
 impl Api {
     /// Those of this name: in one namespace, or else in all.
@@ -18,8 +18,15 @@ impl Api {
     }
 
     /// Creates it if need be. An apply names its object, so RBAC can allow it for that name alone.
-    pub async fn store(&self, map: &ConfigMapName, key: &str, text: &str) -> Result<(), Failure> {
-        let metadata = json!({"name": map.name, "namespace": map.namespace});
+    /// It is refused if the map is no longer at `version`.
+    pub async fn store(
+        &self,
+        map: &ConfigMapName,
+        version: Option<Text>,
+        key: &str,
+        text: &str,
+    ) -> Result<(), Failure> {
+        let metadata = json!({"name": map.name, "namespace": map.namespace, "resourceVersion": version.unwrap_or_default()});
         let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {key: text}});
         let path = path_of::<ConfigMap>(&map.namespace, &map.name);
         self.send(&Call::apply("patch configmaps", &path, "lsmos", &body).ignoring_reply())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::documents::{self, Digest, Found};
 use crate::files::Input;
@@ -62,7 +62,11 @@ fn check(object: &Value) -> Result<(Text, Policy)> {
         let known = ["apiVersion", "kind", "metadata", "spec", "status"].contains(&field.as_str());
         ensure!(known, "{field}: unknown field; a policy's settings go under spec");
     }
-    let object: PolicyObject = wire::decode("", object)?;
-    let name = Some(object.metadata.name.clone()).filter(|name| !name.is_empty());
-    Ok((name.unwrap_or(DEFAULT_POLICY.into()), object.validate_as_file()?))
+    let decoded: PolicyObject = wire::decode("", object)?;
+    let name = Some(decoded.metadata.name.clone()).filter(|name| !name.is_empty());
+    let manifest = json!({"metadata": object["metadata"], "spec": decoded.spec()}).to_string();
+    Ok((
+        name.unwrap_or(DEFAULT_POLICY.into()),
+        Policy { manifest: Some(manifest.into()), ..decoded.validate_as_file()? },
+    ))
 }

@@ -54,7 +54,7 @@ impl PolicyObject {
         self.unreadable.iter().try_for_each(|why| Err(anyhow!("{why}")))?;
         let spec = self.spec().unwrap_or(json!({}));
         let policy = validate::policy(super::wire::decode("spec", &spec)?)?;
-        let manifest = json!({"name": self.metadata.name, "spec": spec});
+        let manifest = json!({"metadata": {"name": self.metadata.name}, "spec": spec});
         Ok(Policy { manifest: Some(manifest.to_string().into()), ..policy })
     }
 

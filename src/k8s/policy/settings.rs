@@ -18,8 +18,12 @@ pub fn to_yaml(policy: &Policy, settings: Option<&Settings>) -> Result<String> {
     if settings.is_some() || spec.is_empty() {
         spec = with_settings(spec, settings.unwrap_or(&policy.settings()));
     }
-    let name = written["name"].as_str().filter(|name| !name.is_empty()).unwrap_or(DEFAULT_POLICY);
-    let object = json!({"apiVersion": API_VERSION, "kind": "SchedulingPolicy", "metadata": {"name": name}, "spec": spec});
+    let stated = &written["metadata"];
+    let name = stated["name"].as_str().filter(|name| !name.is_empty()).unwrap_or(DEFAULT_POLICY);
+    let metadata = without_nulls(
+        json!({"name": name, "labels": stated["labels"], "annotations": stated["annotations"]}),
+    );
+    let object = json!({"apiVersion": API_VERSION, "kind": "SchedulingPolicy", "metadata": metadata, "spec": spec});
     Ok(serde_saphyr::to_string(&object)?)
 }
 

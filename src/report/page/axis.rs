@@ -50,30 +50,43 @@ impl Axis {
     pub fn around(least: f64, most: f64) -> Self {
         let step = round_step(if most > least { most - least } else { most.abs().max(1.0) });
         let from = (least / step).floor() * step;
-        Self::marked(from, ((most / step).ceil() * step).max(from + step), step, short_number)
+        Self::marked(from, ((most / step).ceil() * step).max(from + step), step, "")
     }
 
     pub fn over(values: impl Iterator<Item = f64> + Clone) -> Self {
         Self::around(values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max))
     }
 
-    /// For base-10 logarithms. `label` is given the value itself.
-    pub fn of_powers(values: impl Iterator<Item = f64> + Clone, label: fn(f64) -> String) -> Self {
-        let from = (values.clone().fold(f64::MAX, f64::min) - 0.1).floor();
-        let to = (values.fold(f64::MIN, f64::max) + 0.1).ceil();
-        Self::marked(from, to, ((to - from) / 4.0).ceil(), |power| label(10f64.powf(power)))
+    /// For logarithms, from the mark below them to the one above. A mark has its value and its label.
+    pub fn of_logarithms(values: impl Iterator<Item = f64> + Clone, marks: &[(f64, &str)]) -> Self {
+        let (least, most) =
+            (values.clone().fold(f64::MAX, f64::min) - 0.2, values.fold(f64::MIN, f64::max) + 0.2);
+        let places = marks.iter().map(|&(value, label)| (value.ln(), label));
+        let from = places.clone().rfind(|&(at, _)| at <= least).map_or(least, |(at, _)| at);
+        let to = places.clone().find(|&(at, _)| at >= most).map_or(most, |(at, _)| at);
+        let ticks = places.filter(|(at, _)| (from..=to).contains(at));
+        Self {
+            from,
+            to,
+            ticks: ticks
+                .map(|(at, label)| Tick {
+                    at: Percent::of(at - from, to - from),
+                    label: label.into(),
+                })
+                .collect(),
+        }
     }
 
     /// From 0 to exactly `length`.
     pub fn up_to(length: f64, unit: &str) -> Self {
-        Self::marked(0.0, length, round_step(length), |value| short_number(value) + unit)
+        Self::marked(0.0, length, round_step(length), unit)
     }
 
-    fn marked(from: f64, to: f64, step: f64, label: impl Fn(f64) -> String) -> Self {
+    fn marked(from: f64, to: f64, step: f64, unit: &str) -> Self {
         let mut axis = Self { from, to, ticks: Vec::new() };
         let values =
             (0..=((to - from) / step + 1e-6) as i32).map(|nth| from + f64::from(nth) * step);
-        let tick = |value| Tick { at: axis.place(value), label: label(value) };
+        let tick = |value| Tick { at: axis.place(value), label: short_number(value) + unit };
         axis.ticks = values.map(tick).collect();
         axis
     }

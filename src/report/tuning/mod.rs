@@ -21,7 +21,11 @@ pub struct Findings<'a> {
     pub subject: &'a Subject,
     pub mix: &'a Mix,
     pub tuning: &'a Tuning,
+    pub ran_out_of_time: bool,
 }
+
+const FEW_TRIALS: usize = 20;
+const WORTH_A_MENTION: f64 = 0.03;
 
 type Show = fn(&Outcome) -> String;
 
@@ -62,8 +66,13 @@ pub fn progress_line(elapsed: Duration, aim: Aim, Progress { trials, gain }: Pro
 }
 
 impl Findings<'_> {
+    /// With any other policies after it, as they were.
     pub fn policy_yaml(&self) -> Result<String> {
-        to_yaml(self.policy, self.tuning.winner())
+        let others =
+            self.scenario.policies.values().filter(|it| it.manifest != self.policy.manifest);
+        let all = std::iter::once(to_yaml(self.policy, self.tuning.winner()))
+            .chain(others.map(|it| to_yaml(it, None)));
+        Ok(all.collect::<Result<Vec<_>>>()?.join("---\n"))
     }
 
     fn headline(&self) -> String {
@@ -72,6 +81,9 @@ impl Findings<'_> {
                 "The tuned policy has {} on pods that the search did not see.",
                 self.gain(&best.later)
             ),
+            None if self.tuning.trials.len() == 1 => {
+                "No other policy was tried, so the starting one is printed unchanged.".into()
+            }
             None => "Nothing clearly beats the starting policy, so it is printed unchanged.".into(),
         }
     }
@@ -81,32 +93,49 @@ impl Findings<'_> {
     }
 
     fn account(&self) -> String {
-        let (Tuning { trials, pods: [searched, checked], best }, yardstick) =
-            (self.tuning, self.subject.yardstick());
-        let (tried, searched) = (count(trials.len() - 1), counted(*searched, "pod"));
-        let Some(Best { earlier, later, .. }) = best else {
-            return match trials.len() {
-                _ if trials[0].outcome.measure(self.subject.aim) == 0.0 => {
-                    format!(
-                        "On the first {searched} there is no {} to improve on.",
-                        self.subject.aim
-                    )
+        let (Tuning { trials, pods: [searched, checked], best }, aim) =
+            (self.tuning, self.subject.aim);
+        let searched = counted(*searched, "pod");
+        if trials[0].outcome.measure(aim) == 0.0 {
+            return format!("On the first {searched} there is no {aim} to improve on.");
+        }
+        let tried =
+            format!("The search made {} on {searched}.", counted(trials.len() - 1, "trial"));
+        let found = best.as_ref().map(|Best { earlier, later, .. }| {
+            let yardstick = self.subject.yardstick();
+            let verdict = match yardstick.objection(later) {
+                Some(objection) => format!("with {objection}"),
+                None => {
+                    format!("where {:.1}% is a clear gain", yardstick.clear_gain(later) * 100.0)
                 }
-                ..10 => format!(
-                    "The search had time for {tried} others on {searched}; give it a longer --budget."
-                ),
-                _ => format!("The search tried {tried} others on {searched}, and none was better."),
             };
-        };
-        let verdict = match yardstick.objection(later) {
-            Some(objection) => format!("with {objection}"),
-            None => format!("where {:.1}% is a clear gain", yardstick.clear_gain(later) * 100.0),
-        };
-        let [earlier, later] = [earlier, later].map(|it| self.gain(it));
-        format!(
-            "The search tried {tried} policies on {searched}. The best has {earlier} there, and {later} on the next {}, {verdict}.",
-            count(*checked)
-        )
+            let [earlier, later] = [earlier, later].map(|it| self.gain(it));
+            format!(
+                "The best has {earlier} there, and {later} on the next {}, {verdict}.",
+                count(*checked)
+            )
+        });
+        let hurried = (self.ran_out_of_time && trials.len() < FEW_TRIALS)
+            .then(|| "That is few; give it a longer --budget.".into());
+        Vec::from_iter([Some(tried), hurried, found, self.refused()].into_iter().flatten())
+            .join(" ")
+    }
+
+    /// The owner may well accept what the search may not.
+    fn refused(&self) -> Option<String> {
+        let (yardstick, aim, trials) =
+            (self.subject.yardstick(), self.subject.aim, &self.tuning.trials);
+        let comparisons =
+            trials.iter().map(|it| yardstick.compare(&[trials[0].outcome], &[it.outcome]));
+        let best = comparisons.max_by(|a, b| a.gain(aim).total_cmp(&b.gain(aim)))?;
+        let lead = self.tuning.best.as_ref().map_or(0.0, |it| it.earlier.gain(aim));
+        let objection =
+            yardstick.objection(&best).filter(|_| best.gain(aim) > lead + WORTH_A_MENTION)?;
+        let [before, after] = [best.before, best.after].map(|it| duration(it.mean_wait_seconds));
+        Some(format!(
+            "One with {} was refused for {objection}; its mean wait is {after}, against {before}.",
+            self.gain(&best)
+        ))
     }
 
     /// Of the check, if there was one.

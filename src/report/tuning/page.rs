@@ -9,8 +9,13 @@ use super::{Findings, class_rows, workload};
 use crate::adaptive::Class;
 use crate::report::page::axis::{Axis, Percent};
 use crate::report::page::{MOST_NOTES, sentence};
-use crate::report::text::{duration, number, short_number};
+use crate::report::text::{duration, number};
 use crate::sim::measures::Outcome;
+
+const DURATIONS: [(f64, &str); 5] =
+    [(1.0, "1 s"), (60.0, "1 min"), (3600.0, "1 h"), (86_400.0, "1 day"), (2_592_000.0, "30 d")];
+const CPUS: [(f64, &str); 5] =
+    [(0.1, "0.1"), (1.0, "1"), (10.0, "10"), (100.0, "100"), (1000.0, "1,000")];
 
 #[derive(Template)]
 #[template(path = "tuning/page.html", config = "src/report/page/askama.toml")]
@@ -92,10 +97,10 @@ impl Findings<'_> {
 
 fn class_plot(classes: &[Class]) -> Plot {
     let at = |it: &Class| {
-        [f64::from(it.typical.seconds), it.typical.millicores as f64 / 1000.0].map(f64::log10)
+        [f64::from(it.typical.seconds), it.typical.millicores as f64 / 1000.0].map(f64::ln)
     };
-    let x = Axis::of_powers(classes.iter().map(|it| at(it)[0]), duration);
-    let y = Axis::of_powers(classes.iter().map(|it| at(it)[1]), short_number);
+    let x = Axis::of_logarithms(classes.iter().map(|it| at(it)[0]), &DURATIONS);
+    let y = Axis::of_logarithms(classes.iter().map(|it| at(it)[1]), &CPUS);
     let dot = |class: &Class| Dot {
         x: x.place(at(class)[0]),
         y: y.place(at(class)[1]).flipped(),

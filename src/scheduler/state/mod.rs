@@ -62,9 +62,8 @@ impl Scheduler {
     pub fn each_second(&mut self) {
         self.volumes_may_have_moved = true;
         self.view.each_second();
-        let leads = self.outbox.is_leader() && !self.dry_run;
-        self.view.tune(leads).into_iter().for_each(|event| self.publish(event));
-        if leads {
+        if self.outbox.is_leader() && !self.dry_run {
+            self.view.tune().into_iter().for_each(|event| self.publish(event));
             self.view.save_in_time();
             self.view.take_alerts().into_iter().for_each(|event| self.publish(event));
         }

@@ -41,7 +41,7 @@ impl Outcome {
             makespan_seconds: seconds(log.horizon - trace.begin),
             effectiveness: utilisation(scenario, log)["cpu"],
             carbon_grams: tidy(energy::grams(trace, log)),
-            unplaced: trace.tasks.len() - waits.len(),
+            unplaced: trace.tasks.len() - waits.len() - log.left_out,
         }
     }
 

@@ -57,6 +57,7 @@ struct Replay<'a> {
     /// Whether the policy has any use for a job's times.
     is_timed: bool,
     variation: u64,
+    attempts: usize,
     /// Of the slowest pool, which a job's slack must allow for.
     boot_time: Millis,
     /// When each task came that had to wait for the one before it.
@@ -75,12 +76,10 @@ struct Replay<'a> {
     log: Log,
 }
 
-/// `progress` hears how many more pods have arrived.
-pub fn replay(
-    scenario: &Scenario,
-    contender: &Contender,
-    progress: &dyn Fn(usize) -> Result<()>,
-) -> Result<Log> {
+/// It hears how many more pods have arrived, and ends the replay with an error.
+pub type Progress<'a> = &'a dyn Fn(usize) -> Result<()>;
+
+pub fn replay(scenario: &Scenario, contender: &Contender, progress: Progress) -> Result<Log> {
     let mut replay = Replay::new(scenario, contender);
     let trace = &scenario.trace;
     let mut arrivals = trace.tasks.iter().map(|task| task.arrival).zip(0u32..).peekable();
@@ -95,9 +94,9 @@ pub fn replay(
                 progress(PROGRESS_STEP)?;
             }
         }
-        replay.schedule();
+        replay.schedule(progress)?;
         replay.handle_events(|event| event >= Event::Review(0));
-        replay.schedule();
+        replay.schedule(progress)?;
         if let Some((pilot, window)) = &mut replay.pilot {
             replay.log.tuning.extend(pilot.steer(&mut replay.engine, window, replay.date));
         }
@@ -146,6 +145,7 @@ impl<'a> Replay<'a> {
                 .collect(),
             is_timed: contender.baseline().is_none(),
             variation: contender.variation,
+            attempts: 0,
             boot_time: scenario
                 .site
                 .pools
@@ -214,8 +214,12 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn schedule(&mut self) {
+    fn schedule(&mut self, progress: Progress) -> Result<()> {
         while let Some(attempt) = self.engine.attempt(self.date) {
+            self.attempts += 1;
+            if self.attempts.is_multiple_of(PROGRESS_STEP) {
+                progress(0)?;
+            }
             let task = pods::task_of(&attempt.pod);
             match attempt.pod.gang() {
                 Some(gang) if attempt.node.is_none() => {
@@ -233,6 +237,7 @@ impl<'a> Replay<'a> {
             };
             node.into_iter().for_each(|node| self.start(task, &node));
         }
+        Ok(())
     }
 
     fn finish(mut self) -> Log {

@@ -14,7 +14,7 @@ use crate::sim::trace::Life;
 
 /// The end of a stint that was over before its node had booted.
 pub const NEVER_RAN: Millis = Millis::MIN;
-/// The most by which a variation changes a run time.
+/// The most by which a variation changes a run time, and the share of the services that it leaves out.
 const VARIATION: f64 = 0.03;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +73,10 @@ impl Replay<'_> {
     }
 
     pub(super) fn arrive(&mut self, task: u32) {
+        if self.is_left_out(task) {
+            self.log.left_out += 1;
+            return;
+        }
         if let Life::Until(end) = self.life_of(task) {
             self.unfinished += 1;
             self.expect(end, Event::TaskExpires(task));
@@ -116,15 +120,24 @@ impl Replay<'_> {
         self.reassess(node);
     }
 
+    /// From 0 to 1, unless this replay is no variation.
+    fn lot(&self, key: u64) -> Option<f64> {
+        (self.variation > 0).then(|| fastrand::Rng::with_seed(key ^ self.variation << 48).f64())
+    }
+
     /// The pods of a job come together, and so vary alike.
     fn varied(&self, task: u32, run_time: Millis) -> Millis {
-        let arrival = self.scenario.trace.tasks[task as usize].arrival as u64;
-        let swing = || fastrand::Rng::with_seed(arrival ^ self.variation << 48).f64() * 2.0 - 1.0;
-        if self.variation == 0 {
-            run_time
-        } else {
-            run_time + (run_time as f64 * VARIATION * swing()) as Millis
-        }
+        let lot = self.lot(self.scenario.trace.tasks[task as usize].arrival as u64);
+        lot.map_or(run_time, |lot| {
+            run_time + (run_time as f64 * VARIATION * (2.0 * lot - 1.0)) as Millis
+        })
+    }
+
+    /// A service has no run time to vary.
+    fn is_left_out(&self, task: u32) -> bool {
+        self.lot(task.into()).is_some_and(|lot| lot < VARIATION)
+            && !matches!(self.life_of(task), Life::Runs(_))
+            && self.shape_of(task).gang().is_none()
     }
 
     pub(super) fn complete(&mut self, stint: u32) {

@@ -75,7 +75,7 @@ impl Pool {
         let labels = labels
             .iter()
             .map(|it| (&*it.key, if is_name(&it.key, &it.value) { &*name } else { &*it.value }));
-        Node { labels: labels.collect(), name, ..self.template.clone() }
+        Node { labels: labels.collect(), name, created: None, ..self.template.clone() }
     }
 }
 
