@@ -13,7 +13,7 @@ use crate::sim::Window;
 
 /// Between two switches.
 const LEAST_TENURE: SignedDuration = SignedDuration::from_hours(1);
-/// A switch is audited on each stretch of work of at least this length and so many jobs.
+/// Tuned settings are audited on each stretch of work of at least this length and so many jobs.
 const AUDIT: (Millis, usize) = (HOUR, 2 * LEAST_JOBS);
 
 pub struct Controller {
@@ -117,12 +117,10 @@ impl Controller {
             return Some((Question::Weigh(in_force.clone(), vec![wanted.clone()]), spell.begin));
         }
         may_audit.then(|| self.unaudited = (now.as_millisecond(), 0))?;
-        let Switch { time, from, .. } = last?;
-        let mut earlier =
-            Vec::from_iter([from, own].into_iter().filter(|&it| it != in_force).cloned());
+        let Switch { time, from, .. } = last.filter(|_| in_force != own)?;
+        let mut earlier = vec![from.clone(), own.clone()];
         earlier.dedup();
-        (!earlier.is_empty())
-            .then(|| (Question::Weigh(in_force.clone(), earlier), since.max(time.as_millisecond())))
+        Some((Question::Weigh(in_force.clone(), earlier), since.max(time.as_millisecond())))
     }
 
     pub fn conclude(

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Budget, Comparison, Mix, Subject, Tuning};
-use crate::model::{Aim, Policy, Settings, Text};
+use crate::model::{Policy, Settings, Text};
 use crate::sim::Excerpt;
 
 const TRIALS: usize = 64;
@@ -42,7 +42,7 @@ impl Errand {
         let Self { subject, question, policies, work } = self;
         let [until, give_up] =
             [1, 2].map(|times| limit.map(|limit| Instant::now() + limit * times));
-        let scenario = work.scenario(policies, matches!(subject.aim, Aim::Wait | Aim::Makespan));
+        let scenario = work.scenario(policies);
         let answer = scenario.and_then(|scenario| match question {
             Question::Search(mix, jobs) => {
                 let budget = Budget { trials: TRIALS, until, give_up, width: 4 };

@@ -43,8 +43,13 @@ impl Subject {
         until: Option<Instant>,
     ) -> Result<Vec<Comparison>> {
         let replays = |settings| self.replays(scenario, settings, VARIATIONS, until);
-        let before = replays(before)?;
-        others.iter().map(|after| Ok(self.yardstick().compare(&before, &replays(after)?))).collect()
+        let (yardstick, before) = (self.yardstick(), replays(before)?);
+        let least_noise = yardstick.luck_of(scenario.trace.jobs().count());
+        let compare = |after| {
+            let comparison = yardstick.compare(&before, &replays(after)?);
+            Ok(Comparison { noise: comparison.noise.max(least_noise), ..comparison })
+        };
+        others.iter().map(compare).collect()
     }
 
     pub(super) fn replays(

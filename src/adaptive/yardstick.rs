@@ -44,6 +44,12 @@ impl Yardstick {
         Comparison { before: means[0], after: means[1], noise: (noise * 1e4).round() / 1e4 }
     }
 
+    /// The standard error that comes of which jobs they were, and that no variation of them shows.
+    pub fn luck_of(self, jobs: usize) -> f64 {
+        let of_one = if self.aim == Aim::Wait { 1.0 } else { 0.25 };
+        (of_one / (jobs.max(1) as f64).sqrt() * 1e4).round() / 1e4
+    }
+
     /// A smaller one is not worth a change.
     pub fn least_gain(self) -> f64 {
         if self.aim == Aim::Wait { 0.05 } else { 0.005 }

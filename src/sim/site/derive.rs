@@ -14,6 +14,7 @@ const SCALE_DOWN_BELOW: f64 = 0.5;
 
 pub fn fleet(history: &[NodeLife], shapes: &[Shape], prices: &[PriceRule]) -> Site {
     let keys = telling_keys(shapes);
+    let watched = history.iter().map(|it| it.life.start).fold(0, Millis::min)..Millis::MAX;
     let (mut types, mut by_traits) = (Vec::<Vec<&NodeLife>>::new(), HashMap::default());
     let mut given = Vec::new();
     let named = named_nodes(shapes);
@@ -36,25 +37,25 @@ pub fn fleet(history: &[NodeLife], shapes: &[Shape], prices: &[PriceRule]) -> Si
         let pool = *by_traits.entry(traits(&life.node, &keys, prices)).or_insert(types.len());
         types.resize_with(types.len().max(pool + 1), Vec::new);
         types[pool].push(life);
-        if life.life.start == 0 {
+        if life.life.contains(&0) {
             let (overhead, pool) = (life.overhead.clone(), Some(pool));
             given.push(Given { overhead, pool, ..Given::lasting(life.node.clone()) });
         }
     }
-    let usual_boot_time = boot_time(history.iter());
-    let has_autoscaler = history.iter().any(|it| it.life != (0..Millis::MAX));
+    let usual_boot_time = boot_time(history.iter(), watched.start);
+    let has_autoscaler = history.iter().any(|it| it.life != watched);
     let mut names = HashMap::<Text, usize>::default();
     let pools = types.iter_mut().map(|lives| {
         lives.sort_by_key(|it| it.overhead.cpu);
         let typical = lives[lives.len() / 2];
-        let (min, most) = extremes(lives.iter().map(|it| it.life.clone()), 0..Millis::MAX);
+        let (min, most) = extremes(lives.iter().map(|it| it.life.clone()), watched.clone());
         let name = pool_name(&typical.node);
         let uses = *names.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1);
         Pool {
             name: if uses == 1 { name } else { format_compact!("{name}-{uses}") },
             min,
             max: if has_autoscaler { MOST_NODES } else { most },
-            boot_time: boot_time(lives.iter().copied())
+            boot_time: boot_time(lives.iter().copied(), watched.start)
                 .or(usual_boot_time)
                 .unwrap_or(DEFAULT_BOOT_TIME),
             template: typical.node.clone(),
@@ -126,10 +127,10 @@ fn traits(node: &Node, keys: &HashSet<&str>, prices: &[PriceRule]) -> String {
     )
 }
 
-/// The median among those that joined during the recording.
-fn boot_time<'a>(lives: impl Iterator<Item = &'a NodeLife>) -> Option<Millis> {
+/// The median among those that were seen to join.
+fn boot_time<'a>(lives: impl Iterator<Item = &'a NodeLife>, begin: Millis) -> Option<Millis> {
     let mut times: Vec<_> =
-        lives.filter(|it| it.life.start > 0).map(|it| it.ready - it.life.start).collect();
+        lives.filter(|it| it.life.start > begin).map(|it| it.ready - it.life.start).collect();
     times.sort_unstable();
     times.get(times.len() / 2).copied()
 }

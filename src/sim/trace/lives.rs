@@ -78,9 +78,9 @@ impl NodeLog {
         self.present = present.map(|(index, it)| (it.node.name.clone(), index)).collect();
     }
 
-    /// On a clock that starts at `begin`.
-    pub fn since(&self, begin: Millis) -> Vec<NodeLife> {
-        let shift = |time: Millis| if time == Millis::MAX { time } else { (time - begin).max(0) };
+    /// From `begin` on, on a clock whose 0 is at `zero`.
+    pub fn since(&self, begin: Millis, zero: Millis) -> Vec<NodeLife> {
+        let shift = |time: Millis| if time == Millis::MAX { time } else { time.max(begin) - zero };
         let shifted = |it: &NodeLife| {
             let life = shift(it.life.start)..shift(it.life.end);
             (!life.is_empty()).then(|| NodeLife { life, ready: shift(it.ready), ..it.clone() })

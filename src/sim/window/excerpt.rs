@@ -18,7 +18,7 @@ use crate::sim::{Scenario, Terms, prices_in};
 pub struct Excerpt {
     begin: Millis,
     now: Millis,
-    /// On a clock that starts at `begin`.
+    /// On a clock that starts at `begin`. Those before it show how far the pools can shrink.
     nodes: Vec<NodeLife>,
     stays: Vec<Stay>,
 }
@@ -26,7 +26,7 @@ pub struct Excerpt {
 impl Window {
     pub fn since(&self, time: Millis, engine: &Engine, now: Timestamp) -> Excerpt {
         let (begin, now, cluster) = (time.max(self.begin), now.as_millisecond(), engine.cluster());
-        let mut nodes = self.nodes.since(begin);
+        let mut nodes = self.nodes.since(self.begin, begin);
         for life in nodes.iter_mut().filter(|it| it.life.end == Millis::MAX) {
             life.overhead = cluster
                 .find(&life.node.name)
@@ -49,8 +49,8 @@ impl Window {
 }
 
 impl Excerpt {
-    /// On the Fleet that its nodes imply. If it `drains`, a replay goes on until its jobs have ended.
-    pub fn scenario(mut self, policies: BTreeMap<Text, Policy>, drains: bool) -> Result<Scenario> {
+    /// On the Fleet that its nodes imply. A replay goes on until the jobs have ended, or it would miss what a placement costs.
+    pub fn scenario(mut self, policies: BTreeMap<Text, Policy>) -> Result<Scenario> {
         let mut builder = Builder::default();
         builder.calendar = Some(Calendar::matching(0, Timestamp::from_millisecond(self.begin)?));
         (builder.window, builder.history) = (Some((0, self.now - self.begin)), Some(self.nodes));
@@ -73,9 +73,7 @@ impl Excerpt {
             builder.add(stay.task(shape, self.begin, was_running))?;
         }
         let mut trace = builder.finish("recent work".into())?;
-        if let (End::Cut(end), true) = (trace.end, drains) {
-            trace.end = End::NotBefore(end);
-        }
+        trace.end = End::NotBefore(self.now - self.begin);
         let site = Site::implied_by(&mut trace, prices_in(&policies));
         Ok(Scenario { trace, site, policies, terms: Terms::default(), notes: Vec::new() })
     }

@@ -106,7 +106,7 @@ impl Recording {
     }
 
     fn finish(self, trace: &mut Builder) -> Result<()> {
-        let mut nodes = self.nodes.since(0);
+        let mut nodes = self.nodes.since(0, 0);
         ensure!(!nodes.is_empty(), "there is no node in this recording");
         let (lives, mut daemons) = (Lives::new(&nodes), Vec::new());
         for (mut task, gone) in self.pods {
