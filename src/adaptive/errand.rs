@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::subject::in_time;
 use super::{Budget, Comparison, Mix, Subject, Tuning};
 use crate::model::{Policy, Settings, Text};
 use crate::sim::Excerpt;
@@ -37,15 +38,20 @@ pub struct Finding {
 }
 
 impl Errand {
-    /// A search takes no longer than `limit`. Anything fails after twice that.
-    pub fn run(self, limit: Option<Duration>) -> Finding {
+    /// A search takes no longer than `limit`. Anything fails after twice that. The replays call
+    /// `make_way` now and then, and wait for it.
+    pub fn run(self, limit: Option<Duration>, make_way: impl Fn() + Sync) -> Finding {
         let Self { subject, question, policies, work } = self;
         let [until, give_up] =
             [1, 2].map(|times| limit.map(|limit| Instant::now() + limit * times));
+        let checkpoint = &|| {
+            make_way();
+            in_time(give_up)
+        };
         let scenario = work.scenario(policies);
         let answer = scenario.and_then(|scenario| match question {
             Question::Search(mix, jobs) => {
-                let budget = Budget { trials: TRIALS, until, give_up, width: 4 };
+                let budget = Budget { trials: TRIALS, until, checkpoint, width: 4 };
                 let tuning = Tuning::of(&subject, &scenario, &mix, budget, &|_| ())?;
                 let settings = tuning.winner().unwrap_or(&subject.own).clone();
                 Ok(Answer::Search {
@@ -56,7 +62,7 @@ impl Errand {
                 })
             }
             Question::Weigh(in_force, others) => {
-                let comparisons = subject.compare(&scenario, &in_force, &others, give_up)?;
+                let comparisons = subject.compare(&scenario, &in_force, &others, checkpoint)?;
                 Ok(Answer::Weigh(in_force, others.into_iter().zip(comparisons).collect()))
             }
         });

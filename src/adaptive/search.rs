@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use super::space::Space;
 use super::subject::Subject;
+use super::subject::{Checkpoint, in_time};
 use super::yardstick::Comparison;
 use crate::model::Settings;
 use crate::sim::Scenario;
@@ -25,11 +26,11 @@ const MARGIN: f64 = 0.6;
 const VARIATIONS: Range<u64> = 1..5;
 
 #[derive(Clone, Copy)]
-pub struct Budget {
+pub struct Budget<'a> {
     pub trials: usize,
     pub until: Option<Instant>,
-    /// When even the replays that no result can do without are ended.
-    pub give_up: Option<Instant>,
+    /// It holds even for the replays that no result can do without.
+    pub checkpoint: Checkpoint<'a>,
     /// The trials of a round, which run side by side.
     pub width: usize,
 }
@@ -61,9 +62,9 @@ impl<'a> Search<'a> {
     pub fn new(
         subject: &'a Subject,
         scenario: &'a Scenario,
-        give_up: Option<Instant>,
+        checkpoint: Checkpoint,
     ) -> Result<Self> {
-        let mut to_beat = subject.replays(scenario, &subject.own, 0..VARIATIONS.end, give_up)?;
+        let mut to_beat = subject.replays(scenario, &subject.own, 0..VARIATIONS.end, checkpoint)?;
         let trials = vec![Trial { settings: subject.own.clone(), outcome: to_beat.remove(0) }];
         Ok(Self { subject, scenario, trials, leaders: Vec::new(), to_beat })
     }
@@ -84,16 +85,19 @@ impl<'a> Search<'a> {
             if tried.len() == first {
                 return;
             }
-            self.play(&tried[first..], budget.until);
+            self.play(&tried[first..], &|| {
+                (budget.checkpoint)().and_then(|()| in_time(budget.until))
+            });
             progress(Progress { trials: self.trials.len(), gain: self.lead() });
         }
     }
 
     /// Settings that fail, or run out of time, are left out.
-    fn play(&mut self, round: &[Settings], until: Option<Instant>) {
+    fn play(&mut self, round: &[Settings], checkpoint: Checkpoint) {
         let (subject, first) = (self.subject, self.trials.len());
-        let replays =
-            |settings, variations| subject.replays(self.scenario, settings, variations, until).ok();
+        let replays = |settings, variations| {
+            subject.replays(self.scenario, settings, variations, checkpoint).ok()
+        };
         let trial =
             |it| Some(Trial { outcome: replays(it, 0..1)?[0], settings: Settings::clone(it) });
         let trials: Vec<_> = round.par_iter().filter_map(trial).collect();

@@ -14,6 +14,14 @@ use crate::sim::{Contender, Scenario};
 
 const VARIATIONS: Range<u64> = 0..8;
 
+/// Replays call it now and then. It may hold them up, or end them with an error.
+pub type Checkpoint<'a> = &'a (dyn Fn() -> Result<()> + Sync);
+
+pub(super) fn in_time(until: Option<Instant>) -> Result<()> {
+    ensure!(until.is_none_or(|until| Instant::now() < until), "the replays take too long");
+    Ok(())
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     #[serde(rename = "policy")]
@@ -40,9 +48,9 @@ impl Subject {
         scenario: &Scenario,
         before: &Settings,
         others: &[Settings],
-        until: Option<Instant>,
+        checkpoint: Checkpoint,
     ) -> Result<Vec<Comparison>> {
-        let replays = |settings| self.replays(scenario, settings, VARIATIONS, until);
+        let replays = |settings| self.replays(scenario, settings, VARIATIONS, checkpoint);
         let (yardstick, before) = (self.yardstick(), replays(before)?);
         let least_noise = yardstick.luck_of(scenario.trace.jobs().count());
         let compare = |after| {
@@ -57,7 +65,7 @@ impl Subject {
         scenario: &Scenario,
         settings: &Settings,
         variations: Range<u64>,
-        until: Option<Instant>,
+        checkpoint: Checkpoint,
     ) -> Result<Vec<Outcome>> {
         let replay = |variation| {
             let mut contender = Contender::lsmos(scenario);
@@ -66,13 +74,7 @@ impl Subject {
             let policy = contender.policies.entry(self.name.clone()).or_default().clone();
             let same = contender.policies.values_mut().filter(|it| **it == policy);
             same.for_each(|it| *it = policy.with(settings));
-            scenario.outcome(&contender, &|_| {
-                ensure!(
-                    until.is_none_or(|until| Instant::now() < until),
-                    "the replays take too long"
-                );
-                Ok(())
-            })
+            scenario.outcome(&contender, &|_| checkpoint())
         };
         variations.into_par_iter().map(replay).collect()
     }

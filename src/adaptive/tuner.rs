@@ -159,7 +159,7 @@ impl Pilot for Tuner {
     fn steer(&mut self, engine: &mut Engine, window: &Window, now: Timestamp) -> Vec<String> {
         let mut said = Vec::new();
         while let Some(errand) = self.next_errand(engine, window, now) {
-            let announcement = self.conclude(errand.run(None), engine, now);
+            let announcement = self.conclude(errand.run(None, || ()), engine, now);
             said.extend(
                 announcement
                     .map(|(name, it)| format!("at {now:.0}, policy {name}: {}", it.message)),

@@ -40,7 +40,7 @@ impl Tuning {
     ) -> Result<Self> {
         let [(earlier, searched), (later, checked)] = scenario.earlier_and_later(MOST_SEARCHED)?;
         let started = Instant::now();
-        let mut search = Search::new(subject, &earlier, budget.give_up)?;
+        let mut search = Search::new(subject, &earlier, budget.checkpoint)?;
         // The check comes out of the budget too, and takes about twice as long as that did.
         let until = budget.until.map(|it| it.checked_sub(started.elapsed() * 2).unwrap_or(started));
         let start = search.trials[0].outcome;
@@ -59,7 +59,7 @@ impl Tuning {
                 &later,
                 &subject.own,
                 std::slice::from_ref(&trials[trial].settings),
-                budget.give_up,
+                budget.checkpoint,
             )?[0];
             anyhow::Ok(Best {
                 trial,

@@ -50,7 +50,7 @@ impl Tune {
         let budget = Budget {
             trials: self.trials as usize,
             until: Some(started + self.budget),
-            give_up: None,
+            checkpoint: &|| Ok(()),
             width,
         };
         let next_line = Cell::new(started);

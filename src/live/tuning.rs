@@ -1,6 +1,8 @@
 //! Drives the tuner in a cluster: its window, its thread, its history and the policies' status.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
@@ -23,6 +25,9 @@ use crate::model::Text;
 use crate::sim::Window;
 
 const LONGEST_SEARCH: Duration = Duration::from_mins(5);
+/// Replays pause while this many pods are ready to be decided, and look again this often.
+const BURST: usize = 100;
+const PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Tuning {
     api: Api,
@@ -31,6 +36,7 @@ pub struct Tuning {
     /// Only while we lead, and some policy tunes itself.
     window: Option<Window>,
     errand: Option<Receiver<Finding>>,
+    is_in_burst: Arc<AtomicBool>,
     /// The status that each policy was last given, and the write of that.
     shown: BTreeMap<Text, Value>,
     writing: Option<JoinHandle<Option<Text>>>,
@@ -51,8 +57,18 @@ impl Tuning {
             Gauge::default(),
         );
         let store = Store::new(api, namespace, History::config_map_name(scheduler), History::KEY);
-        let (tuner, window, errand, shown, writing) = Default::default();
-        Self { api: api.clone(), tuner, store, window, errand, shown, writing, is_replaying }
+        let (tuner, window, errand, is_in_burst, shown, writing) = Default::default();
+        Self {
+            api: api.clone(),
+            tuner,
+            store,
+            window,
+            errand,
+            is_in_burst,
+            shown,
+            writing,
+            is_replaying,
+        }
     }
 
     /// Gives the change to the engine, by way of the tuner and the window.
@@ -86,6 +102,7 @@ impl Tuning {
     /// The leader's step. Returns what to tell the owners of policies.
     pub fn lead(&mut self, engine: &mut Engine) -> Vec<(Text, Announcement)> {
         let (now, mut announcements) = (Timestamp::now(), Vec::new());
+        self.is_in_burst.store(engine.backlog().ready >= BURST, Relaxed);
         match self.tuner.names().next() {
             Some(_) => _ = self.window.get_or_insert_with(|| Window::new(engine, now)),
             None => self.window = None,
@@ -95,7 +112,8 @@ impl Tuning {
                 .extend(self.take_finding().and_then(|it| self.tuner.conclude(it, engine, now)));
             self.tuner.end_stale_switches();
             if let (None, Some(window)) = (&self.errand, &self.window) {
-                let started = self.tuner.next_errand(engine, window, now).map(start).transpose();
+                let errand = self.tuner.next_errand(engine, window, now);
+                let started = errand.map(|it| start(it, self.is_in_burst.clone())).transpose();
                 self.errand = started
                     .inspect_err(|error| warn!("cannot tune: {error:#}"))
                     .unwrap_or_default();
@@ -166,8 +184,9 @@ fn text_of(history: &History) -> Option<String> {
     history.write().inspect_err(|error| warn!("{error:#}")).ok()
 }
 
-/// On one thread, which gets a core only when the scheduling loop does not want it.
-fn start(errand: Errand) -> Result<Receiver<Finding>> {
+/// On one thread, which gets a core only when the scheduling loop does not want it. Priority
+/// counts only within a container, and not against its CPU limit, so it also pauses for a burst.
+fn start(errand: Errand, is_in_burst: Arc<AtomicBool>) -> Result<Receiver<Finding>> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).thread_name(|_| "tuning".into());
     // The finding's channel closes, and scheduling goes on.
     let pool = pool.panic_handler(|_| warn!("a replay for tuning failed"));
@@ -178,7 +197,11 @@ fn start(errand: Errand) -> Result<Receiver<Finding>> {
     pool.build()?.spawn(move || {
         let started = Instant::now();
         debug!("replaying recent work");
-        let finding = errand.run(Some(LONGEST_SEARCH));
+        let finding = errand.run(Some(LONGEST_SEARCH), || {
+            while is_in_burst.load(Relaxed) {
+                std::thread::sleep(PAUSE);
+            }
+        });
         debug!("replayed recent work for {:.1?}", started.elapsed());
         _ = sender.send(finding);
     });
