@@ -10,7 +10,7 @@ use crate::adaptive::History;
 use crate::engine::{Change, Engine};
 use crate::k8s::api::Api;
 use crate::k8s::{Snapshot, convert, wire};
-use crate::model::{Pod, Policy, Text};
+use crate::model::{LabelSelector, Pod, Policy, Text};
 
 pub struct Still {
     pub engine: Engine,
@@ -27,11 +27,12 @@ impl Still {
         snapshot: &mut Snapshot,
         mut policies: BTreeMap<Text, Policy>,
         (scheduler, learner): (&str, &str),
+        territory: LabelSelector,
         at: Timestamp,
     ) -> Result<Self> {
         snapshot.add_policies_to(&mut policies);
         snapshot.add_series_to(&mut policies)?;
-        let mut engine = Engine::new(scheduler);
+        let mut engine = Engine::new(scheduler).within(territory);
         engine.apply(at, Change::History(snapshot.history(learner)));
         let mut notes = std::mem::take(&mut snapshot.warnings);
         let stored = snapshot

@@ -6,6 +6,10 @@ mode: scheduler
 # What pods put in spec.schedulerName. It also names the Lease.
 schedulerName: lsmos
 
+# The labels of the nodes that this release places pods on, such as {pool: batch}. Empty is all nodes.
+# (nodeSelector, below, says where lsmos itself runs.)
+placeOn: {}
+
 # One leads, and the others stand by.
 replicas: 2
 

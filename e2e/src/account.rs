@@ -35,7 +35,11 @@ impl ControlPlane {
         objects
             .retain(|it| it["kind"] == "ServiceAccount" || it["kind"].to_string().contains("Role"));
         self.api.create_all(&objects)?;
+        self.installed_account(name, probe)
+    }
 
+    /// Likewise, for an account that exists.
+    pub fn installed_account(&self, name: &str, probe: &str) -> Result<PathBuf> {
         let tokens = format!("/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{name}/token");
         let reply = self.api.post(&tokens, &json!({"spec": {}}))?;
         let token = reply["status"]["token"].as_str().context("no token")?.to_owned();

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
 
-use super::{ClusterAccess, Output, PolicyFile, block_on, live};
+use super::{ClusterAccess, Output, PolicyFile, Territory, block_on, live};
 use crate::consolidate::{self, Plan, Terms};
 use crate::k8s::api::Api;
 use crate::k8s::{Snapshot, files};
@@ -37,6 +37,8 @@ pub struct Consolidate {
     #[command(flatten)]
     policy: PolicyFile,
     #[command(flatten)]
+    territory: Territory,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     access: ClusterAccess,
@@ -48,6 +50,7 @@ impl Consolidate {
         let terms = Terms {
             scheduler: self.scheduler_name,
             policies: policies.unwrap_or_default(),
+            territory: self.territory.node_selector.unwrap_or_default(),
             includes_karpenter: self.include_karpenter,
             most_nodes: self.max_nodes.unwrap_or(usize::MAX),
         };

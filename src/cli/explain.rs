@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use jiff::Timestamp;
 
-use super::{ClusterAccess, Output, PolicyFile, block_on, time};
+use super::{ClusterAccess, Output, PolicyFile, Territory, block_on, time};
 use crate::k8s::api::{Access, Api};
 use crate::k8s::{Snapshot, convert, files, wire};
 use crate::model::{Policy, Text};
@@ -25,6 +25,8 @@ pub struct Explain {
     cluster: Vec<PathBuf>,
     #[command(flatten)]
     policy: PolicyFile,
+    #[command(flatten)]
+    territory: Territory,
     /// Decide as of this time, such as 2027-03-01T22:00:00Z; UTC unless it says [default: now]
     #[arg(long, value_name = "TIME", value_parser = time)]
     at: Option<Timestamp>,
@@ -51,7 +53,8 @@ impl Explain {
             (snapshot, pod)
         };
         let at = self.at.unwrap_or_else(Timestamp::now);
-        let explanation = report::explain(snapshot, pod, policies, at)?;
+        let territory = self.territory.node_selector.unwrap_or_default();
+        let explanation = report::explain(snapshot, pod, policies, territory, at)?;
         self.output.print(&explanation)
     }
 }

@@ -39,6 +39,8 @@ impl Extender {
             tls_cert.zip(tls_key).zip(client_ca).map(|((certificate, key), client_authority)| {
                 TlsFiles { certificate, key, client_authority }
             });
-        block_on(extender::run(Options { live: live.into(), listen, metrics_listen, tls }))
+        // kube-scheduler has the last word, so only it can keep to some nodes.
+        let live = live.within(Default::default())?;
+        block_on(extender::run(Options { live, listen, metrics_listen, tls }))
     }
 }

@@ -5,8 +5,9 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::{ClusterAccess, PolicyFile};
+use super::{AgentCount, ClusterAccess, PolicyFile};
 use crate::live::Options;
+use crate::model::LabelSelector;
 
 #[derive(Args)]
 pub struct Live {
@@ -16,12 +17,16 @@ pub struct Live {
     #[command(flatten)]
     policy: PolicyFile,
     #[command(flatten)]
+    agents: AgentCount,
+    #[command(flatten)]
     access: ClusterAccess,
 }
 
-impl From<Live> for Options {
-    fn from(Live { scheduler_name, policy, access }: Live) -> Self {
-        Self { access: access.into(), scheduler_name, policy_file: policy.path }
+impl Live {
+    pub fn within(self, territory: LabelSelector) -> Result<Options> {
+        let Self { scheduler_name, policy, agents, access } = self;
+        let (access, agents) = (access.into(), agents.start()?);
+        Ok(Options { access, scheduler_name, policy_file: policy.path, agents, territory })
     }
 }
 

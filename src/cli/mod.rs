@@ -17,15 +17,18 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use jiff::Timestamp;
 use serde::Serialize;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::engine::Agents;
 use crate::k8s::api::Access;
+use crate::k8s::convert::parse_selector;
 use crate::k8s::policy;
+use crate::model::LabelSelector;
 use crate::model::time::parse_time;
 
 /// A Kubernetes scheduler that places each pod where it adds least to the bill, and says why.
@@ -76,6 +79,26 @@ struct PolicyFile {
     /// SchedulingPolicies that win over those in the cluster
     #[arg(long = "policy", value_name = "FILE", env = "LSMOS_POLICY")]
     path: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct Territory {
+    /// Place pods only on the nodes that match, written as for kubectl -l [default: all]
+    #[arg(long, value_name = "SELECTOR", env = "LSMOS_NODE_SELECTOR", value_parser = parse_selector)]
+    node_selector: Option<LabelSelector>,
+}
+
+#[derive(Args)]
+struct AgentCount {
+    /// The threads that share each search [default: several only for a search that is long]
+    #[arg(long = "agents", value_name = "N", value_parser = value_parser!(u16).range(1..=Agents::MOST))]
+    count: Option<u16>,
+}
+
+impl AgentCount {
+    fn start(&self) -> Result<Agents> {
+        self.count.map_or(Ok(Agents::default()), |count| Agents::exactly(count.into()))
+    }
 }
 
 #[derive(Args)]

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::Output;
 use super::workload::{Workload, write};
+use super::{AgentCount, Output};
 use crate::adaptive;
 use crate::model::{Baseline, Text};
 use crate::report::Comparison;
@@ -38,6 +38,8 @@ pub struct Simulate {
     /// Write the comparison as one self-contained page
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+    #[command(flatten)]
+    agents: AgentCount,
     #[command(flatten)]
     output: Output,
 }
@@ -84,7 +86,11 @@ impl Simulate {
             .then(|| self.confine(&scenario, &mut contenders))
             .transpose()?;
 
-        contenders.iter_mut().for_each(adaptive::add_pilot);
+        let agents = self.agents.start()?;
+        for contender in &mut contenders {
+            contender.agents = agents.clone();
+            adaptive::add_pilot(contender);
+        }
 
         bar.set_message("Replaying");
         bar.set_length((scenario.trace.tasks.len() * contenders.len()) as u64);

@@ -15,7 +15,7 @@ pub use apply::{apply, clean_up};
 
 use crate::engine::Consolidation;
 use crate::k8s::{Snapshot, convert};
-use crate::model::{Policy, Text};
+use crate::model::{LabelSelector, Policy, Text};
 use crate::still::Still;
 use budgets::Budgets;
 
@@ -24,6 +24,7 @@ pub struct Terms {
     pub scheduler: String,
     /// They win over the cluster's.
     pub policies: BTreeMap<Text, Policy>,
+    pub territory: LabelSelector,
     pub includes_karpenter: bool,
     pub most_nodes: usize,
 }
@@ -54,8 +55,14 @@ pub fn plan(snapshot: Snapshot, terms: &Terms, now: Timestamp) -> Result<Plan> {
 
 impl Survey {
     fn of(mut snapshot: Snapshot, terms: &Terms, now: Timestamp) -> Result<Self> {
-        let Terms { scheduler, policies, includes_karpenter, .. } = terms;
-        let mut still = Still::new(&mut snapshot, policies.clone(), (scheduler, scheduler), now)?;
+        let Terms { scheduler, policies, territory, includes_karpenter, .. } = terms;
+        let mut still = Still::new(
+            &mut snapshot,
+            policies.clone(),
+            (scheduler, scheduler),
+            territory.clone(),
+            now,
+        )?;
         let anchor = |node| convert::node_anchor(node, *includes_karpenter).map(String::from);
         let mut anchors: HashMap<Text, Option<String>> =
             snapshot.nodes.iter().map(|node| (node.metadata.name.clone(), anchor(node))).collect();
@@ -85,9 +92,7 @@ impl Survey {
         }
 
         let (mut candidates, mut kept) = (Vec::new(), Vec::new());
-        for (_, host) in
-            still.engine.cluster().hosts().filter(|(_, it)| it.rate.hold_hourly() > 0.0)
-        {
+        for host in still.engine.cluster().own_hosts().filter(|it| it.rate.hold_hourly() > 0.0) {
             let name = host.node.name.clone();
             let is_leaving = || host.node.is_being_removed().then(|| "it is being removed".into());
             match anchors.remove(&name).flatten().or_else(is_leaving) {

@@ -14,7 +14,7 @@ use crate::model::{
 /// A node that we first see this soon after its creation has just joined.
 const JUST_JOINED: SignedDuration = SignedDuration::from_secs(5);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Change {
     Node(Node),
     NodeGone(Text),
@@ -82,7 +82,7 @@ impl Engine {
                 }
                 self.cluster.set_prices(&self.policies.default_policy().prices);
                 self.spares.set_prices(&self.policies.default_policy().prices);
-                self.cluster.hosts().for_each(|(_, host)| self.spares.note(&host.node, &host.rate));
+                self.cluster.own_hosts().for_each(|host| self.spares.note(&host.node, &host.rate));
                 self.queue.reconsider(now, |_| true);
             }
             Change::BindFailed(uid) if self.queue.is_taken(&uid) => {
@@ -166,7 +166,9 @@ impl Engine {
         self.queue.offer(&node.name);
         let id = self.cluster.add_node(node);
         let host = self.cluster.host(id);
-        self.spares.note(&host.node, &host.rate);
+        if !host.is_foreign {
+            self.spares.note(&host.node, &host.rate);
+        }
     }
 
     fn wake_nominees(&mut self, node: &Text) {
@@ -306,7 +308,7 @@ impl Engine {
         // The rest of its gang may now go elsewhere.
         let has_left = old.node.is_some() && successor.is_none_or(|new| new.terminating);
         old.gang().filter(|_| has_left).into_iter().for_each(|gang| self.queue.gangs.call(gang));
-        let Some(node) = old.node.as_ref().or(old.nominated_node.as_ref()) else { return };
+        let Some(node) = old.node.as_ref().or(old.nominated_node.as_deref()) else { return };
         let successor = successor.filter(|new| new.node.as_ref() == Some(node));
         if successor.is_none_or(|new| old.footprint.requests.exceeds(&new.footprint.requests)) {
             self.wakes.add_room(node);

@@ -8,12 +8,12 @@ use jiff::Timestamp;
 
 use super::baseline::Rival;
 use super::cluster::{Cluster, NodeId, NodeSet};
-use super::filters::{Rules, VolumePlan};
+use super::filters::{Rules, Shortages, VolumePlan};
 use super::objectives::{Run, Scorer};
 use super::preemption::{Preempter, Preemption};
-use super::ranking::Ranker;
+use super::ranking::{Choices, Ranker};
 use super::rejection::Feasibility;
-use super::{courtesy, guards};
+use super::{Agents, courtesy, guards};
 use crate::model::{Goal, Guard, Lifetime, Objective, Pod, Policy, Preset, Ranking};
 use crate::pareto::Points;
 
@@ -36,7 +36,7 @@ impl From<Timestamp> for Occasion {
 impl Occasion {
     pub(super) fn scorer<'a>(
         self,
-        cluster: &'a Cluster,
+        cluster: &Cluster,
         pod: &'a Pod,
         policy: &'a Policy,
     ) -> Scorer<'a> {
@@ -96,6 +96,7 @@ pub struct Choice {
     pub node: NodeId,
     /// Empty if the pod went to its nominated node, or a baseline chose.
     pub values: Vec<(Objective, f32)>,
+    /// Nodes with equal values count once.
     pub front_size: usize,
     /// Why it won over the front's own pick.
     pub favour: Option<Favour>,
@@ -118,18 +119,20 @@ impl Choice {
 /// Makes decisions, and keeps what it can use again in the next. It serves one cluster.
 pub struct Decider {
     level: Level,
-    ranker: Ranker,
+    pub(super) ranker: Ranker,
+    shortages: Shortages,
     rival: Rival,
     preempter: Preempter,
 }
 
 impl Decider {
-    pub fn new(level: Level) -> Self {
+    pub fn new(level: Level, agents: Agents) -> Self {
         Self {
             level,
-            ranker: Ranker::new(level),
+            ranker: Ranker::new(level, agents.clone()),
+            shortages: Shortages::default(),
             rival: Rival::default(),
-            preempter: Preempter::default(),
+            preempter: Preempter::new(agents),
         }
     }
 
@@ -161,7 +164,8 @@ impl Decider {
             Err(refusal) => return Decision::undecided(Feasibility::refused(cluster, refusal)),
         };
 
-        let mut decision = Decision::undecided(rules.filter(self.level));
+        let mut decision =
+            Decision::undecided(rules.filter_knowing(self.level, &mut self.shortages));
         let mut nodes = decision.feasibility.feasible.clone();
         if nodes.is_clear() {
             let plan = || self.preempter.plan(self.level, &rules, &decision.feasibility);
@@ -170,7 +174,7 @@ impl Decider {
         }
 
         decision.yielded = courtesy::yield_room(&rules, occasion.now, &mut nodes);
-        self.choose(cluster, pod, policy, occasion, nodes, &mut decision);
+        self.choose(cluster, (pod, policy), occasion, (nodes, true), &mut decision);
         decision.volume_plan =
             decision.choice.as_ref().and_then(|choice| rules.volume_plan(choice.node));
         decision
@@ -187,10 +191,11 @@ impl Decider {
         offered: &NodeSet,
     ) -> Decision {
         let rules = Rules::of(cluster, pod).ok();
-        let mut feasible = offered.clone();
+        let (mut feasible, mut all_fit) = (offered.clone(), false);
         if let Some(rules) = &rules {
-            let ours = rules.filter(self.level).feasible;
-            if !ours.is_disjoint(offered) {
+            let ours = rules.filter_knowing(self.level, &mut self.shortages).feasible;
+            all_fit = !ours.is_disjoint(offered);
+            if all_fit {
                 feasible.intersect_with(&ours);
             }
         }
@@ -203,20 +208,19 @@ impl Decider {
             true => nodes.clone_from(&decision.feasibility.feasible),
             false => decision.yielded = yielded.unwrap_or_default(),
         }
-        self.choose(cluster, pod, policy, occasion, nodes, &mut decision);
+        self.choose(cluster, (pod, policy), occasion, (nodes, all_fit), &mut decision);
         decision
     }
 
     fn choose(
         &mut self,
         cluster: &Cluster,
-        pod: &Pod,
-        policy: &Policy,
+        (pod, policy): (&Pod, &Policy),
         occasion: Occasion,
-        mut nodes: NodeSet,
+        (mut nodes, all_fit): (NodeSet, bool),
         decision: &mut Decision,
     ) {
-        let nominated = pod.nominated_node.as_ref().and_then(|name| cluster.find(name));
+        let nominated = pod.nominated_node.as_deref().and_then(|name| cluster.find(name));
         let is_baseline = matches!(policy.ranking, Ranking::Baseline(_));
         let given = nominated.or(occasion.group.filter(|_| is_baseline));
         if let Some(node) = given.filter(|&node| nodes[node]) {
@@ -225,14 +229,18 @@ impl Decider {
             self.rival.keep_best(self.level, cluster, pod, baseline, &mut nodes);
             decision.choice = cluster.first_by_name(&nodes).map(Choice::unranked);
         } else if !nodes.is_clear() {
-            decision.guarded =
-                guards::apply(self.level, cluster, pod, policy, occasion.now, &mut nodes);
+            decision.guarded = guards::apply(cluster, pod, policy, occasion.now, &mut nodes);
             let favoured = favoured(cluster, pod, occasion, &nodes);
-            decision.choice = self.ranker.choose(cluster, pod, policy, occasion, &nodes, favoured);
+            let (scorer, choices) = (
+                occasion.scorer(cluster, pod, policy),
+                Choices { cluster, nodes: &nodes, all_fit },
+            );
+            decision.choice = self.ranker.choose(&scorer, choices, policy.front, favoured);
         }
     }
 
-    pub(super) fn survey(
+    /// For reports: the values of the decision's feasible nodes in the order of [`goals`], and its front.
+    pub fn survey(
         &mut self,
         cluster: &Cluster,
         pod: &Pod,

@@ -2,7 +2,9 @@
 //!
 //! Invariant: no I/O, clock or unseeded randomness, so equal inputs give equal placements.
 
+mod agents;
 mod baseline;
+mod blackboards;
 mod changes;
 mod cluster;
 mod consolidation;
@@ -15,7 +17,6 @@ mod guards;
 mod memo;
 mod objectives;
 mod offers;
-mod pick;
 mod policies;
 mod preemption;
 mod queue;
@@ -23,7 +24,6 @@ mod ranking;
 mod rehearsal;
 mod rejection;
 mod sandbox;
-mod scores;
 mod waiting;
 
 use std::collections::VecDeque;
@@ -32,6 +32,7 @@ use std::sync::Arc;
 use fearless_simd::Level;
 use jiff::Timestamp;
 
+pub use agents::Agents;
 pub use changes::Change;
 pub use cluster::{Cluster, Host, NodeId, NodeSet};
 pub use consolidation::{Consolidation, Release};
@@ -49,13 +50,13 @@ pub use rejection::{Feasibility, Refusal, Rejection};
 pub use waiting::{Plan, latest_start};
 
 use crate::model::{
-    Baseline, Constraints, Footprint, Interner, Label, Pod, Profile, QueueClass, Ranking, Text,
-    Timing, Uid,
+    Baseline, Constraints, Footprint, Interner, Label, LabelSelector, Pod, Profile, QueueClass,
+    Ranking, Text, Timing, Uid,
 };
 use crate::pareto::Points;
 use gangs::{Achievers, Promises};
 use queue::{Causes, Grouping, Queue, Wakes};
-use waiting::Spares;
+use waiting::{Site, Spares};
 
 /// The outcome of trying one pod. If a node was chosen, the pod holds its room there from now on.
 pub struct Attempt {
@@ -100,11 +101,11 @@ impl Engine {
         Self {
             scheduler: scheduler.into(),
             cluster: Cluster::default(),
-            spares: Spares::default(),
+            spares: Spares::new(level),
             policies: Policies::default(),
             queue: Queue::default(),
             wakes: Wakes::default(),
-            decider: Decider::new(level),
+            decider: Decider::new(level, Agents::default()),
             decided: VecDeque::new(),
             promises: Promises::default(),
             achievers: Achievers::default(),
@@ -114,6 +115,17 @@ impl Engine {
             constraints: Interner::default(),
             timings: Interner::default(),
         }
+    }
+
+    pub fn with_agents(self, agents: Agents) -> Self {
+        Self { decider: Decider::new(self.decider.level(), agents), ..self }
+    }
+
+    /// It places pods only on the nodes that match. It must not have heard of any yet.
+    pub fn within(mut self, territory: LabelSelector) -> Self {
+        assert_eq!(self.cluster.node_count(), 0);
+        self.cluster.territory = territory;
+        self
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -161,7 +173,7 @@ impl Engine {
 
     /// The node that a pending pod is nominated to.
     pub fn nomination(&self, uid: &str) -> Option<&Text> {
-        self.queue.get(uid)?.nominated_node.as_ref()
+        self.queue.get(uid)?.nominated_node.as_deref()
     }
 
     /// Its class in its policy's queue order. A job with a deadline has none, as it must not yield.
@@ -268,12 +280,12 @@ impl Engine {
     }
 
     /// The later start that would do better than `decision`, if the pod may wait for one.
-    pub fn plan(&self, pod: &Pod, decision: &Decision, now: Timestamp) -> Option<Plan> {
-        let (sites, policy) = ((&self.cluster, &self.spares), self.policies.of(pod).1);
-        waiting::plan(self.decider.level(), sites, (pod, policy), decision, now)
+    pub fn plan(&mut self, pod: &Pod, decision: &Decision, now: Timestamp) -> Option<Plan> {
+        let site = Site { cluster: &self.cluster, ranker: &mut self.decider.ranker };
+        waiting::plan((site, &mut self.spares), (pod, self.policies.of(pod).1), decision, now)
     }
 
-    /// For reports: the values of the decision's feasible nodes in the order of [`goals`], and its front.
+    /// As [`Decider::survey`].
     pub fn survey(&mut self, pod: &Pod, decision: &Decision, now: Timestamp) -> (Points, NodeSet) {
         let (policy, occasion) = (self.policies.of(pod).1, self.occasion(pod, now));
         self.decider.survey(&self.cluster, pod, policy, occasion, decision)

@@ -45,6 +45,11 @@ impl Engine {
         Some(node)
     }
 
+    /// The pod is bound where it holds its room.
+    pub fn confirm(&mut self, now: Timestamp, uid: &str) {
+        self.queue.remove(uid, now);
+    }
+
     /// Why the pod could not go to a new node that held only `resident`, if it could not. If other
     /// pods are in the way, it is woken when they change.
     pub fn objection(&mut self, pod: &Pod, node: Node, resident: Option<Pod>) -> Option<String> {

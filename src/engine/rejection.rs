@@ -14,6 +14,8 @@ pub enum Rejection {
     OutOfBounds,
     Cordoned,
     Tainted,
+    /// It is outside the territory, which upstream calls `addedAffinity`.
+    Foreign,
     NodeAffinity,
     PortTaken,
     Short(Resource),
@@ -63,6 +65,7 @@ impl fmt::Display for Rejection {
             Self::OutOfBounds => "node(s) were outside the gang's topology",
             Self::Cordoned => "node(s) were unschedulable",
             Self::Tainted => "node(s) had untolerated taint(s)",
+            Self::Foreign => "node(s) didn't match scheduler-enforced node affinity",
             Self::NodeAffinity => "node(s) didn't match Pod's node affinity/selector",
             Self::PortTaken => "node(s) didn't have free ports for the requested pod ports",
             Self::Short(Resource::Pods) => "Too many pods",

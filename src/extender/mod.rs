@@ -42,12 +42,13 @@ pub async fn run(Options { live, listen, metrics_listen, tls }: Options) -> Resu
         "/bind can place any pod, so listening on {listen} needs --tls-cert, --tls-key and \
          --client-ca; for probes and metrics alone, use --metrics-listen"
     );
-    let live::Options { access, scheduler_name: name, policy_file } = live;
+    let live::Options { access, policy_file, .. } = &live;
     let mut stop = Stop::listen()?;
-    let (sources, tls) = (PolicySources::open(policy_file)?, tls.map(Tls::open).transpose()?);
-    let api = Api::connect(&access).await?;
+    let (sources, tls) =
+        (PolicySources::open(policy_file.clone())?, tls.map(Tls::open).transpose()?);
+    let api = Api::connect(access).await?;
     let mut registry = Registry::default();
-    let view = View::new(&name, sources, (&api, None), &mut registry);
+    let view = View::new(&live, sources, (&api, None), &mut registry);
     let routes = Routes::new(&mut registry);
     let admin = Admin::new(registry, &view.metrics);
 

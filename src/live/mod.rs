@@ -22,10 +22,14 @@ pub use stop::Stop;
 pub use view::{Notice, View};
 pub use watches::{Sighting, Watches};
 
+use crate::engine::Agents;
 use crate::k8s::api::Access;
+use crate::model::LabelSelector;
 
 pub struct Options {
     pub access: Access,
     pub scheduler_name: String,
     pub policy_file: Option<PathBuf>,
+    pub agents: Agents,
+    pub territory: LabelSelector,
 }

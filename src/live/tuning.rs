@@ -21,7 +21,7 @@ use crate::adaptive::{Announcement, Errand, Finding, History, Tuner};
 use crate::engine::{Change, Engine};
 use crate::k8s::api::{Api, Update};
 use crate::k8s::wire::ConfigMap;
-use crate::model::Text;
+use crate::model::{Node, Text};
 use crate::sim::Window;
 
 const LONGEST_SEARCH: Duration = Duration::from_mins(5);
@@ -80,8 +80,10 @@ impl Tuning {
         let Some(window) = &mut self.window else { return engine.apply(now, change) };
         let mut pending = None;
         match &change {
-            Change::Node(node) => window.put_node(node, now),
-            Change::NodeGone(name) => window.remove_node(engine, name, now),
+            Change::Node(node) if engine.cluster().is_own(node) => window.put_node(node, now),
+            Change::Node(Node { name, .. }) | Change::NodeGone(name) => {
+                window.remove_node(engine, name, now)
+            }
             Change::Pod(pod) if pod.node.is_none() => pending = Some(pod.uid.clone()),
             Change::PodGone(uid) => window.remove_pod(engine, uid, now),
             _ => {}

@@ -12,7 +12,7 @@ use super::listing::Listing;
 use super::metrics::ViewMetrics;
 use super::store::Store;
 use super::tuning::Tuning;
-use super::{PolicySources, Sighting, Verdict};
+use super::{Options, PolicySources, Sighting, Verdict};
 use crate::adaptive::Announcement;
 use crate::engine::{Change, Engine};
 use crate::k8s::api::{Api, Event, Severity, Subject, Update};
@@ -48,12 +48,13 @@ pub enum Notice {
 
 impl View {
     pub fn new(
-        scheduler: &str,
+        Options { scheduler_name: scheduler, agents, territory, .. }: &Options,
         policies: PolicySources,
         (api, namespace): (&Api, Option<&str>),
         registry: &mut Registry,
     ) -> Self {
-        let mut engine = Engine::new(scheduler);
+        let mut engine =
+            Engine::new(scheduler).with_agents(agents.clone()).within(territory.clone());
         // Only the API server can tell us of any later time.
         engine.apply(Timestamp::UNIX_EPOCH, Change::NoPodGroups);
         Self {
@@ -223,9 +224,14 @@ impl View {
         let (name, subject) = (node.metadata.name.clone(), Subject::node(&node.metadata));
         let Converted { value: node, warnings } = convert::node(node);
         self.nodes.saw(&name);
-        self.alerts.watch_node(&node, &subject);
+        // Each node's warnings come from the scheduler that it belongs to.
+        let is_own = self.engine.cluster().is_own(&node);
+        match is_own {
+            true => self.alerts.watch_node(&node, &subject),
+            false => self.alerts.forget_node(&name),
+        }
         self.apply(Change::Node(node));
-        if warnings.is_empty() {
+        if warnings.is_empty() || !is_own {
             self.node_warnings.remove(&name);
             return None;
         }

@@ -25,7 +25,8 @@ pub struct Pod {
     /// Only for a job.
     pub timing: Option<Arc<Timing>>,
     pub node: Option<Text>,
-    pub nominated_node: Option<Text>,
+    /// Boxed, as few pods have one.
+    pub nominated_node: Option<Box<Text>>,
     /// When it reached its node.
     pub started: Option<Timestamp>,
     pub terminating: bool,
@@ -75,7 +76,7 @@ impl Pod {
             Some([only]) => only.named.first(),
             _ => None,
         };
-        self.nominated_node.as_ref().or(named)
+        self.nominated_node.as_deref().or(named)
     }
 }
 

@@ -17,7 +17,7 @@ mod projection;
 mod sieve;
 
 pub use jaccard::{jaccard_index, jaccard_similarity};
-pub use points::{LANES, Points, extent};
+pub use points::{LANES, Points, each_lane, extent};
 
 use fearless_simd::Level;
 use sieve::Sieve;

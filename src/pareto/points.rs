@@ -1,9 +1,11 @@
 //! A set of points, stored by column so that sixteen are compared at once.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, f32x16, mask32x16, prelude::*, u32x16};
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
+use smallvec::SmallVec;
 
 /// The points in one vector.
 pub const LANES: usize = 16;
@@ -82,27 +84,6 @@ impl Points {
         self.len += other.len;
     }
 
-    /// Appends the `lanes` of a vector of points whose ids count up from `first_id`.
-    /// The room must have been reserved.
-    #[inline(always)]
-    pub fn push_lanes<S: Simd>(
-        &mut self,
-        simd: S,
-        first_id: u32,
-        lanes: u16,
-        mut values_of: impl FnMut(usize) -> f32x16<S>,
-    ) {
-        let mask = mask32x16::from_bitmask(simd, lanes.into());
-        let place = self.len..self.len + LANES;
-        let (ids, columns) = self.columns.split_last_mut().expect("there is an id column");
-        for (objective, column) in columns.iter_mut().enumerate() {
-            packed(values_of(objective), mask, lanes).store_slice(&mut column[place.clone()]);
-        }
-        let numbers = u32x16::from_fn(simd, |lane| lane as u32) + first_id;
-        packed(f32x16::from_bits(numbers), mask, lanes).store_slice(&mut ids[place]);
-        self.len += lanes.count_ones() as usize;
-    }
-
     pub fn len(&self) -> usize {
         self.len
     }
@@ -132,6 +113,14 @@ impl Points {
         self.column(self.objectives()).iter().map(|id| id.to_bits())
     }
 
+    /// Points that are equal on every objective count once.
+    pub fn distinct_count(&self) -> usize {
+        let mut indices = SmallVec::<[usize; 32]>::from_iter(0..self.len);
+        let order = |&a: &usize, &b: &usize| self.values(a).partial_cmp(self.values(b));
+        indices.sort_unstable_by(|a, b| order(a, b).expect("values are finite"));
+        indices.chunk_by(|a, b| order(a, b) == Some(Ordering::Equal)).count()
+    }
+
     pub(super) fn value_columns(&self) -> &[Vec<f32>] {
         &self.columns[..self.objectives()]
     }
@@ -146,10 +135,15 @@ impl Points {
     }
 }
 
-/// Before AVX-512, compressing is slow enough to be worth a branch.
+/// The lanes whose bits are set.
 #[inline(always)]
-fn packed<S: Simd>(values: f32x16<S>, mask: mask32x16<S>, lanes: u16) -> f32x16<S> {
-    if lanes == u16::MAX { values } else { values.compress(mask) }
+pub fn each_lane(lanes: impl Into<u64>) -> impl Iterator<Item = usize> {
+    let mut rest = lanes.into();
+    std::iter::from_fn(move || {
+        let lane = (rest != 0).then_some(rest.trailing_zeros() as usize)?;
+        rest &= rest - 1;
+        Some(lane)
+    })
 }
 
 /// The least and the greatest of `values`.

@@ -37,13 +37,18 @@ pub struct Options {
 
 /// Schedules until SIGTERM or SIGINT, or until another copy takes the Lease.
 pub async fn run(options: Options) -> Result<()> {
-    let live::Options { access, scheduler_name: name, policy_file } = options.live;
+    let live::Options { access, scheduler_name: name, policy_file, .. } = &options.live;
     let mut stop = Stop::listen()?;
-    let sources = PolicySources::open(policy_file)?;
-    let mut api = Api::connect(&access).await?;
+    let sources = PolicySources::open(policy_file.clone())?;
+    let mut api = Api::connect(access).await?;
     let mut registry = Registry::default();
-    let view = View::new(&name, sources, (&api, options.lease_namespace.as_deref()), &mut registry);
-    let metrics = Metrics::new(&mut registry, &name);
+    let view = View::new(
+        &options.live,
+        sources,
+        (&api, options.lease_namespace.as_deref()),
+        &mut registry,
+    );
+    let metrics = Metrics::new(&mut registry, name);
     let admin = Admin::new(registry, &view.metrics);
     match admin.serve(options.listen.unwrap_or(DEFAULT_ADDRESS)).await {
         // Nobody asked for this address, so nobody depends on it.
@@ -57,7 +62,7 @@ pub async fn run(options: Options) -> Result<()> {
     let is_fit = watch::Sender::new(false);
     let (mut lease, mut standings) = (None, stream::pending().boxed_local());
     if options.elect && !options.dry_run {
-        let campaign = Campaign::open(&mut api, options.lease_namespace, &name).await?;
+        let campaign = Campaign::open(&mut api, options.lease_namespace, name).await?;
         (lease, standings) =
             (Some(campaign.lease().clone()), campaign.standings(is_fit.subscribe()));
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use super::{Scenario, Window};
-use crate::engine::Engine;
+use crate::engine::{Agents, Engine};
 use crate::k8s::files::read_policies;
 use crate::model::{Baseline, DEFAULT_POLICY, Policy, Ranking, Text};
 
@@ -23,6 +23,7 @@ pub struct Contender {
     /// Any but 0 changes the workload a little, which shows how much of a result is chance.
     pub variation: u64,
     pub pilot: Option<NewPilot>,
+    pub agents: Agents,
 }
 
 type NewPilot = fn(&Contender) -> Box<dyn Pilot>;
@@ -43,6 +44,7 @@ impl Contender {
             namespaces: Vec::new(),
             variation: 0,
             pilot: None,
+            agents: Agents::default(),
         }
     }
 

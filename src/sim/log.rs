@@ -18,6 +18,8 @@ pub struct Log {
     pub preemptions: usize,
     /// Pods that the autoscaler moved, or that lost their node.
     pub moves: usize,
+    /// Of those, the latter.
+    pub lost: usize,
     /// The pods that a variation left out.
     pub left_out: usize,
     /// The jobs that were still held at the end.

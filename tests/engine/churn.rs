@@ -2,211 +2,18 @@
 
 use fastrand::Rng;
 use fearless_simd::Level;
-use lsmos::engine::{Attempt, Change, Decider, Decision, Engine, Occasion};
-use lsmos::model::{
-    Billing, DEFAULT_POLICY, Effect, FrontMethod, HostPort, LabelSelector, NodeTerm, Owner,
-    OwnerKind, PodTerm, Policy, Preset, PriceRule, Protocol, Ranking, Requirement, Spread, Taint,
-    Tariff, Test, Text, Timeline, Toleration,
-};
+use lsmos::engine::{Agents, Attempt, Change, Decider, Decision, Engine, Occasion};
+use lsmos::model::{DEFAULT_POLICY, FrontMethod, Policy};
 use lsmos::pareto::vector_levels;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::generator::Generator;
 use super::reference::World;
+use super::scan::{self, Crews};
 use super::*;
 
 const STEPS: i64 = 250;
-
-/// Random objects from a vocabulary small enough that rules often bite.
-struct Generator {
-    rng: Rng,
-    node_names: usize,
-}
-
-impl Generator {
-    fn pick<T: Clone>(&mut self, options: &[T]) -> T {
-        options[self.rng.usize(..options.len())].clone()
-    }
-
-    fn one_in(&mut self, odds: u32) -> bool {
-        self.rng.u32(..odds) == 0
-    }
-
-    fn some<T>(&mut self, most: usize, mut make: impl FnMut(&mut Self) -> T) -> Box<[T]> {
-        (0..self.rng.usize(..=most)).map(|_| make(self)).collect()
-    }
-
-    fn node_name(&mut self) -> Text {
-        format!("n{}", self.rng.usize(..self.node_names)).into()
-    }
-
-    fn value(&mut self) -> Text {
-        self.pick(&["1", "2", "3", "x"]).into()
-    }
-
-    fn effect(&mut self) -> Effect {
-        self.pick(&[Effect::NoSchedule, Effect::NoExecute, Effect::PreferNoSchedule])
-    }
-
-    fn node(&mut self) -> Node {
-        let mut node = node(&self.node_name(), self.pick(&[1, 2, 4, 8]));
-        let labels = [
-            ("a", self.value()),
-            ("b", self.value()),
-            ("topology.kubernetes.io/region", self.pick(&["eu-west-1", "japaneast"]).into()),
-            ("karpenter.sh/capacity-type", self.pick(&["spot", "on-demand"]).into()),
-        ];
-        node.labels = labels.into_iter().filter(|_| !self.one_in(4)).collect();
-        if self.one_in(3) {
-            node.taints =
-                [Taint { key: "t".into(), value: self.value(), effect: self.effect() }].into();
-        }
-        node.cordoned = self.one_in(10);
-        node.allocatable.pods = self.pick(&[2, 110]);
-        node.allocatable.add(&Resource::named("nvidia.com/gpu"), self.pick(&[0, 0, 0, 2]));
-        node.price.hourly = self.pick(&[None, Some(0.3), Some(1.0)]);
-        node.price.billing = self.pick(&[None, None, Some(Billing::Use)]);
-        node
-    }
-
-    fn term(&mut self) -> NodeTerm {
-        let requirement = |g: &mut Self| {
-            let values: Box<[Text]> = [g.value(), g.value()].into();
-            let tests = [
-                Test::In(values.clone()),
-                Test::NotIn(values),
-                Test::Exists,
-                Test::DoesNotExist,
-                Test::GreaterThan(1),
-                Test::LessThan(3),
-            ];
-            Requirement { key: g.pick(&["a", "b", "unused"]).into(), test: g.pick(&tests) }
-        };
-        let names = usize::from(self.one_in(4)) * 2;
-        NodeTerm {
-            labels: LabelSelector(self.some(2, requirement)),
-            named: self.some(names, Self::node_name),
-            not_named: self.some(1, Self::node_name),
-        }
-    }
-
-    fn rarely<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> Box<[T]> {
-        self.one_in(5).then(|| make(self)).into_iter().collect()
-    }
-
-    fn pod_term(&mut self) -> PodTerm {
-        PodTerm {
-            selector: Some(LabelSelector([Requirement::equals("app", self.value())].into())),
-            namespaces: ["default".into()].into(),
-            namespace_selector: None,
-            topology_key: self.pick(&["a", "b"]).into(),
-        }
-    }
-
-    fn pod(&mut self, name: &str) -> Pod {
-        let mut pod = pod(name, self.pick(&[0, 1, 1, 2, 5]));
-        if self.one_in(3) {
-            return pod;
-        }
-        if !self.one_in(3) {
-            pod = job(pod, self.pick(&[None, Some(9 * 3600)]));
-        }
-        let shape = footprint(&mut pod);
-        shape.requests.add(&Resource::named("nvidia.com/gpu"), self.pick(&[0, 0, 0, 1]));
-        shape.priority = self.pick(&[0, 0, 1]);
-        shape.owner =
-            self.one_in(2).then(|| Owner { kind: OwnerKind::ReplicaSet, uid: self.value() });
-        let address = self.one_in(2).then(|| self.value());
-        shape.host_ports = self.some(1, |_| HostPort {
-            port: 80,
-            protocol: Protocol::Tcp,
-            address: address.clone(),
-        });
-
-        shape.anti_affinity = self.rarely(Self::pod_term);
-        pod.labels = [("app", self.value())].into_iter().collect();
-
-        let wants = constraints(&mut pod);
-        wants.affinity = self.rarely(Self::pod_term);
-        wants.spreads = self.rarely(|g| Spread {
-            term: g.pod_term(),
-            max_skew: 1,
-            min_domains: g.pick(&[0, 3]),
-            is_hard: !g.one_in(4),
-            honours_affinity: g.one_in(2),
-            honours_taints: g.one_in(2),
-        });
-        wants.tolerations = self.some(1, |g| Toleration {
-            key: g.one_in(2).then(|| "t".into()),
-            value: g.one_in(2).then(|| g.value()),
-            effect: g.one_in(2).then(|| g.effect()),
-        });
-        wants.required_terms = self.one_in(2).then(|| self.some(2, Self::term));
-        wants.preferred_terms = self.some(2, |g| (g.pick(&[1, 50]), g.term()));
-        pod.nominated_node = self.one_in(6).then(|| self.node_name());
-        pod
-    }
-
-    fn policy(&mut self) -> Policy {
-        let rule = PriceRule {
-            labels: [("a", self.value())].into_iter().collect(),
-            tariff: Some(Tariff::cheap_nights().clone()),
-            ..PriceRule::default()
-        };
-        let timeline = Timeline {
-            home_region: Some("eu-west-1".into()),
-            threshold: vec![(Resource::Cpu, 2000)],
-        };
-        Policy {
-            ranking: Ranking::Preset(self.pick(&[
-                Preset::Cost,
-                Preset::Balanced,
-                Preset::Headroom,
-            ])),
-            prices: self.some(1, |_| rule.clone()).into(),
-            timeline: self.one_in(2).then_some(timeline),
-            ..Policy::default()
-        }
-    }
-
-    /// A change, which has been made to `world` too. `binding` are the pods that only hold room.
-    fn change(&mut self, world: &mut World, binding: &mut Vec<Pod>, step: i64) -> Change {
-        let victim = self.rng.choice(world.pods.keys()).cloned();
-        match (self.rng.u32(..20), victim) {
-            (0, _) => Change::Policy(DEFAULT_POLICY.into(), Some(self.policy())),
-            (1, _) => {
-                let name = self.node_name();
-                world.nodes.remove(&name);
-                Change::NodeGone(name)
-            }
-            (2..=4, _) => {
-                let node = self.node();
-                world.nodes.insert(node.name.clone(), node.clone());
-                Change::Node(node)
-            }
-            (5..=8, Some(name)) => {
-                binding.retain(|pod| pod.name != name);
-                world.pods.remove(&name);
-                Change::PodGone(name.as_str().into())
-            }
-            (9..=10, _) if !binding.is_empty() => {
-                let pod = binding.swap_remove(self.rng.usize(..binding.len()));
-                if self.one_in(2) {
-                    return Change::Pod(world.pods[&pod.name].clone());
-                }
-                world.pods.insert(pod.name.clone(), pod.clone());
-                Change::BindOutdated(pod.uid)
-            }
-            (kind, _) => {
-                let mut pod = self.pod(&format!("p{step}"));
-                pod.node = (kind == 11).then(|| self.node_name());
-                pod.started = pod.node.as_ref().map(|_| at(step));
-                world.pods.insert(pod.name.clone(), pod.clone());
-                Change::Pod(pod)
-            }
-        }
-    }
-}
 
 /// An engine that has seen only the present state of `world`, and that in another order.
 fn rebuilt(world: &World, policy: &Policy, now: Timestamp) -> Engine {
@@ -239,7 +46,9 @@ fn check_attempt(
     let group =
         attempt.node.as_ref().filter(|_| is_grouped).and_then(|it| fresh.cluster().find(it));
     let occasion = Occasion { group, ..engine.occasion(&attempt.pod, now) };
-    let decision = Decider::new(level).decide(fresh.cluster(), &attempt.pod, &policy, occasion);
+    let decision =
+        Decider::new(level, Agents::One).decide(fresh.cluster(), &attempt.pod, &policy, occasion);
+    scan::check(fresh.cluster(), (&attempt.pod, &policy), occasion, &decision);
     // Victims that were chosen earlier are history, and do change what preemption says.
     let ranking = |decision: &Decision| decision.choice.is_some().then(|| decision.to_string());
     assert_eq!(ranking(&decision), ranking(&attempt.decision), "{front:?} at {level:?}");
@@ -248,23 +57,24 @@ fn check_attempt(
 
 fn run(seed: u64, node_names: usize) {
     let mut generator = Generator { rng: Rng::with_seed(seed), node_names };
-    let (mut engine, mut world, mut binding) = (Engine::new("lsmos"), World::default(), Vec::new());
+    let (mut crews, mut world, mut binding) = (Crews::new(), World::default(), Vec::new());
     for node in (0..node_names * 2).map(|_| generator.node()) {
         world.nodes.insert(node.name.clone(), node.clone());
-        engine.apply(at(0), Change::Node(node));
+        crews.apply(at(0), Change::Node(node));
     }
     // The run is shorter than a parked pod's longest wait, so only wake-ups can place one.
     for step in 0..STEPS {
-        engine.apply(at(step), generator.change(&mut world, &mut binding, step));
+        crews.apply(at(step), generator.change(&mut world, &mut binding, step));
         if generator.one_in(3) {
             continue;
         }
-        while let Some(attempt) = engine.attempt(at(step)) {
+        while let Some(attempt) = crews.attempt(at(step)) {
+            let engine = crews.engine();
             let level = generator.pick(&vector_levels());
             let front = generator.pick(&[FrontMethod::Lsh, FrontMethod::KMeans, FrontMethod::Kung]);
-            check_attempt(&engine, &world, &attempt, level, front, at(step));
+            check_attempt(engine, &world, &attempt, level, front, at(step));
             for pod in world.pods.values_mut().filter(|pod| pod.node.is_none()) {
-                pod.nominated_node = engine.nomination(&pod.uid).cloned();
+                pod.nominated_node = engine.nomination(&pod.uid).cloned().map(Box::new);
             }
             if attempt.node.is_some() {
                 let pod = Pod::clone(&attempt.pod);
@@ -282,8 +92,8 @@ fn run(seed: u64, node_names: usize) {
 proptest! {
     #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-    /// The feasible nodes are the reference's; no pod that fits is left waiting; and history, the
-    /// front method and the vector level change no decision.
+    /// The feasible nodes are the reference's, and the choice is a full scan's; no pod that fits is
+    /// left waiting; and history, agents, the front method and the vector level change no decision.
     #[test]
     fn decisions_are_right_and_depend_only_on_the_present(
         seed: u64,

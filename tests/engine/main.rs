@@ -1,13 +1,17 @@
 //! The engine on its own, with time passed in.
 
 mod backlog;
+mod blackboards;
 mod churn;
 mod gangs;
+mod generator;
 mod queue;
 mod queue_order;
 mod reference;
 mod replicas;
 mod reuse;
+mod scan;
+mod territory;
 mod waiting;
 
 use std::sync::Arc;

@@ -136,7 +136,7 @@ fn preemptor(name: &str, cpus: i64, priority: i32) -> Pod {
 
 #[test]
 fn a_nomination_that_cannot_be_met_is_dropped_and_frees_its_room() {
-    let nominee = Pod { nominated_node: Some("a".into()), ..pod("nominee", 9) };
+    let nominee = Pod { nominated_node: Some(Box::new("a".into())), ..pod("nominee", 9) };
     let mut bench = Bench::new(&[node("a", 2)], &[pod("p", 1), nominee.clone()]);
     assert_eq!(bench.attempts(0), ["p>", "nominee>", "p>a"]);
     assert_eq!(bench.after(1, Change::Pod(nominee)), NONE);
@@ -192,7 +192,7 @@ fn another_schedulers_pod_is_left_its_room_for_five_seconds() {
 }
 
 fn rival(cpus: i64) -> Pod {
-    let mut theirs = Pod { nominated_node: Some("a".into()), ..pod("theirs", cpus) };
+    let mut theirs = Pod { nominated_node: Some(Box::new("a".into())), ..pod("theirs", cpus) };
     constraints(&mut theirs).scheduler = "default-scheduler".into();
     theirs
 }

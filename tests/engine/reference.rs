@@ -78,7 +78,7 @@ impl World {
 
 fn holds_room(other: &Pod, node: &Node, pod: &Pod) -> bool {
     other.node.is_none()
-        && other.nominated_node.as_ref() == Some(&node.name)
+        && other.nominated_node.as_deref() == Some(&node.name)
         && other.footprint.priority >= pod.footprint.priority
         && other.uid != pod.uid
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use fastrand::Rng;
 use fearless_simd::Level;
-use lsmos::engine::{Change, Decider, Decision, Engine, Preemption};
+use lsmos::engine::{Agents, Change, Decider, Decision, Engine, Preemption};
 use lsmos::model::{Baseline, Policy, Preset, Ranking, Text};
 
 use super::*;
@@ -71,8 +71,10 @@ fn a_replica_is_decided_as_if_nothing_were_remembered() {
     for (seed, (ranking, nodes, most)) in cases.enumerate() {
         let (mut rng, policy) =
             (Rng::with_seed(seed as u64), Policy { ranking, ..Policy::default() });
-        let (mut engine, mut decider) =
-            (engine_of(&world(&mut rng, nodes, most)), Decider::new(Level::new()));
+        let (mut engine, mut decider) = (
+            engine_of(&world(&mut rng, nodes, most)),
+            Decider::new(Level::new(), Agents::exactly(3).unwrap()),
+        );
         let shapes = [3, 2, 1].map(|priority| shape(&mut rng, priority));
         let mut preemptions = 0;
         for nth in 0..400 {
@@ -87,7 +89,7 @@ fn a_replica_is_decided_as_if_nothing_were_remembered() {
                     .map(|it| engine.cluster().host(it.node).node.name.clone());
                 (decision.to_string(), chosen, evictions(&engine, &decision))
             };
-            let afresh = answer(Decider::new(Level::new()).decide(
+            let afresh = answer(Decider::new(Level::new(), Agents::One).decide(
                 engine.cluster(),
                 &pod,
                 &policy,
@@ -126,7 +128,7 @@ fn preemption_finds_the_node_that_trying_each_alone_would() {
             let engine = engine_of(hosts);
             evictions(
                 &engine,
-                &Decider::new(Level::new()).decide(
+                &Decider::new(Level::new(), Agents::One).decide(
                     engine.cluster(),
                     &pod,
                     &Policy::default(),

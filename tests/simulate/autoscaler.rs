@@ -58,7 +58,7 @@ fn a_node_under_the_share_is_drained_once_its_services_fit_elsewhere() {
         Vec::from_iter(stints.map(|row| (&row.node[10..], row.started))),
         [("2", 1.0), ("1", 3660.0)]
     );
-    assert_eq!(outcome.measure("lsmos", "moves"), 1.0);
+    assert_eq!(["moves", "lost"].map(|it| outcome.measure("lsmos", it)), [1.0, 0.0]);
 
     assert_eq!(simulate(&trace, &on_demand(), &[]).measure("lsmos", "moves"), 0.0);
     let as_job = trace.replace("moves,1,,2", "moves,1,2h,2");

@@ -146,6 +146,29 @@ fn google_tasks_run_once_for_each_try_on_machines_that_come_and_go() {
     assert_eq!(outcome.stints(), expected);
     assert_eq!(outcome.json["skipped"], json!({"it never ran": 1, "its requests are unknown": 1}));
     assert_eq!(outcome.json["start"], "2011-05-01T23:00:00Z");
+    assert_eq!(["lost", "preemptions"].map(|it| outcome.measure("lsmos", it)), [1.0, 0.0]);
+}
+
+#[test]
+fn a_google_task_that_loses_its_machine_preempts_a_lower_one_which_waits_in_turn() {
+    let machines = "0,1,0,x,0.5,0.5\n0,2,0,x,0.5,0.5\n700000000,1,1,x,,\n";
+    let row = |time, job, event, priority| {
+        format!("{time}000000,,{job},0,,{event},u,0,{priority},0.5,0.5,0,0\n")
+    };
+    let tasks = [(600, 1, 1, 9), (601, 2, 1, 0), (800, 1, 4, 9), (851, 2, 4, 0), (2000, 3, 0, 0)];
+    let tasks = String::from_iter(
+        tasks.map(|(time, job, event, priority)| row(time, job, event, priority)),
+    );
+    let outcome = on_nodes(&tasks, machines);
+    let stints = Vec::from_iter(outcome.stints().into_iter().map(|(name, _, times)| (name, times)));
+    let expected = [
+        ("1-0-0", [600.0, 600.0, 700.0]),
+        ("2-0-0", [601.0, 601.0, 700.0]),
+        ("1-0-0", [700.0, 700.0, 900.0]),
+        ("2-0-0", [700.0, 900.0, 1150.0]),
+    ];
+    assert_eq!(stints, expected);
+    assert_eq!(["lost", "preemptions"].map(|it| outcome.measure("lsmos", it)), [1.0, 1.0]);
 }
 
 #[test]

@@ -14,6 +14,18 @@ kube-scheduler.yaml: |
   kind: KubeSchedulerConfiguration
   profiles:
     - schedulerName: {{ quote .Values.schedulerName }}
+      {{- with .Values.placeOn }}
+      pluginConfig:
+        - name: NodeAffinity
+          args:
+            addedAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                nodeSelectorTerms:
+                  - matchExpressions:
+                      {{- range $key, $value := . }}
+                      - {key: {{ quote $key }}, operator: In, values: [{{ quote $value }}]}
+                      {{- end }}
+      {{- end }}
   # The Lease of `lsmos run`, so that one leader remains while the mode changes.
   leaderElection:
     leaderElect: true

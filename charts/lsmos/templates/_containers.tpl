@@ -14,10 +14,17 @@ args:
   {{- range .Values.extraArgs }}
   - {{ quote . }}
   {{- end }}
-{{- if .Values.policy }}
-# Not an argument, so that `kubectl exec … lsmos explain` uses it too.
+{{- if or .Values.policy .Values.placeOn }}
+# Not arguments, so that `kubectl exec … lsmos explain` uses them too.
 env:
+  {{- if .Values.policy }}
   - {name: LSMOS_POLICY, value: /etc/lsmos/policy.yaml}
+  {{- end }}
+  {{- with include "lsmos.nodeSelector" . }}
+  - {name: LSMOS_NODE_SELECTOR, value: {{ quote . }}}
+  {{- end }}
+{{- end }}
+{{- if .Values.policy }}
 volumeMounts:
   - {name: config, mountPath: /etc/lsmos, readOnly: true}
 {{- end }}

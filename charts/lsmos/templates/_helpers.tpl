@@ -75,3 +75,12 @@ securityContext:
 - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [{{ $verbs }}]}
 - {apiGroups: [lsmos.io], resources: [schedulingpolicies], verbs: [{{ $verbs }}]}
 {{- end }}
+
+{{/* placeOn, as kubectl -l takes it. */}}
+{{- define "lsmos.nodeSelector" -}}
+{{- $terms := list }}
+{{- range $key, $value := .Values.placeOn }}
+{{- $terms = append $terms (printf "%s=%s" $key $value) }}
+{{- end }}
+{{- join "," $terms }}
+{{- end }}

@@ -58,6 +58,9 @@ spec:
                 - --apply
                 - --scheduler-name={{ .Values.schedulerName }}
                 - --max-nodes={{ int .Values.consolidate.maxNodes }}
+                {{- with include "lsmos.nodeSelector" . }}
+                - {{ printf "--node-selector=%s" . | quote }}
+                {{- end }}
                 {{- if $policy }}
                 - --policy=/etc/lsmos/policy.yaml
                 {{- end }}

@@ -17,6 +17,7 @@ mod neighbours;
 mod oracle;
 mod policies;
 mod recording;
+mod releases;
 mod replays;
 mod scheduling;
 mod tuning;

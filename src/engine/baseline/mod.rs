@@ -5,14 +5,15 @@
 //! and breaks ties at random; these score every node and take the first by name, which packs better.
 
 mod resources;
+mod scores;
 mod wishes;
 
 use fearless_simd::Level;
 
 use super::cluster::{BLOCK, Cluster, Column, NodeSet};
 use super::memo::Memo;
-use super::scores::Scores;
 use crate::model::{Baseline, Pod};
+use scores::Scores;
 
 /// The most that one plugin gives, before its weight.
 const FULL_MARKS: f64 = 100.0;
@@ -20,7 +21,7 @@ const FULL_MARKS: f64 = 100.0;
 #[derive(Default)]
 pub struct Rival {
     /// By whether it packs.
-    resource_scores: Memo<bool, Column<i32>, 1>,
+    resource_scores: Memo<bool, Column<i32>>,
 }
 
 impl Rival {
@@ -41,8 +42,9 @@ impl Rival {
         };
         let memo = &mut self.resource_scores;
         memo.recall(&pod.footprint, packs);
-        memo.refresh(cluster, nodes, |blocks, scores| {
-            let (block, lanes) = (&cluster.blocks()[blocks.start], nodes.as_slice()[blocks.start]);
+        let mut all = memo.all(cluster);
+        all.refresh(cluster, nodes, |nth, scores| {
+            let (block, lanes) = (&cluster.blocks()[nth], nodes.as_slice()[nth]);
             resources::score(level, block, lanes, &pod.footprint, packs, scores)
         });
         let mut total = Scores::new(level, cluster);
@@ -51,7 +53,7 @@ impl Rival {
             .as_chunks_mut()
             .0
             .iter_mut()
-            .zip(memo.results())
+            .zip(all.results())
             .for_each(|(total, it)| *total = **it);
         wishes::add(level, cluster, pod, baseline, nodes, &mut total);
         if let Some(worse) = total.below_best(nodes) {

@@ -3,10 +3,9 @@
 
 use fearless_simd::Level;
 
-use super::FULL_MARKS;
+use super::{FULL_MARKS, Scores};
 use crate::engine::cluster::{Cluster, NodeSet};
 use crate::engine::filters::{Census, Skew};
-use crate::engine::scores::Scores;
 use crate::model::{Baseline, Pod, Test, cloud};
 
 const TAINT_WEIGHT: i32 = 3;

@@ -20,8 +20,7 @@ impl Cluster {
         self.now = unix_time(now);
     }
 
-    /// Also estimates again the jobs that have aged. It comes before each decision, so no
-    /// ranking from this second can have been remembered, and the blocks keep their versions.
+    /// Also estimates again the jobs that have aged.
     pub(in crate::engine) fn advance(&mut self, now: Timestamp) {
         self.set_time(now);
         if self.stale_at <= self.now {
@@ -41,7 +40,6 @@ impl Cluster {
         if is_news {
             self.foreseen = None;
             self.estimate_again(u32::MAX - 1);
-            (0..self.blocks.len()).for_each(|nth| self.touch(nth * BLOCK));
         }
         is_news
     }
@@ -78,11 +76,12 @@ impl Cluster {
             let soonest =
                 |this: &Self| this.blocks[nth].stale_at.into_iter().fold(u32::MAX, u32::min);
             if soonest(self) <= stale_by {
-                for (lane, host) in self.hosts[nth * BLOCK..][..BLOCK].iter_mut().enumerate() {
-                    let is_stale = self.blocks[nth].stale_at[lane] <= stale_by;
-                    let Some(host) = host.as_mut().filter(|_| is_stale) else { continue };
-                    host.jobs.refresh(&self.history, self.now, stale_by);
-                    self.blocks[nth].write_jobs(lane, host);
+                for id in nth * BLOCK..(nth + 1) * BLOCK {
+                    if self.blocks[nth].stale_at[id % BLOCK] <= stale_by {
+                        let mut host = self.take(id);
+                        host.jobs.refresh(&self.history, self.now, stale_by);
+                        self.store(id, host);
+                    }
                 }
             }
             self.stale_at = self.stale_at.min(soonest(self));

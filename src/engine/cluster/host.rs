@@ -5,10 +5,17 @@ use std::sync::Arc;
 use super::jobs::Jobs;
 use super::tiers::{Room, Tiers};
 use crate::engine::forecast::UNKNOWN_JOB;
-use crate::model::{Lifetime, Node, Pod, Rate, Resource, Resources};
+use crate::model::{Billing, Lifetime, Node, Pod, Rate, Resource, Resources};
+
+/// Under `node` billing, the part of its share of the price that a pod is charged regardless.
+const SHARE_FRACTION: f64 = 0.01;
 
 pub struct Host {
+    /// Never 0, and another whenever the node or its rate is.
+    pub(in crate::engine) serial: u64,
     pub node: Node,
+    /// It lies outside the territory.
+    pub is_foreign: bool,
     pub rate: Rate,
     pub pods: Vec<Arc<Pod>>,
     pub usage: Usage,
@@ -24,6 +31,14 @@ impl Host {
         amounts
             .map(|(it, size)| self.usage.requested.get(it) as f64 / size as f64)
             .fold(0.0, f64::max)
+    }
+
+    /// The hourly price of which a pod pays its share.
+    pub(in crate::engine) fn share_price(&self) -> f64 {
+        match self.rate.billing {
+            Billing::Use => self.rate.hourly,
+            _ => self.rate.hold_hourly() * SHARE_FRACTION,
+        }
     }
 
     pub(super) fn free_room(&self) -> Room {

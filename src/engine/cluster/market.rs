@@ -1,4 +1,4 @@
-//! What the cluster's prices come to as a whole.
+//! What the prices of the territory's nodes come to as a whole.
 
 use std::collections::BTreeMap;
 
@@ -21,6 +21,9 @@ pub struct Market {
 
 impl Market {
     pub(super) fn count_node(&mut self, host: &Host, present: bool) {
+        if host.is_foreign {
+            return;
+        }
         let change = if present { 1 } else { -1 };
         self.guessed += change * i64::from(host.rate.source == Source::Guess);
         self.prepaid_nodes += change * i64::from(host.rate.billing == Billing::Prepaid);
@@ -36,7 +39,7 @@ impl Market {
     }
 
     pub(super) fn count_load(&mut self, host: &Host, present: bool) {
-        if host.rate.billing == Billing::Prepaid {
+        if host.rate.billing == Billing::Prepaid && !host.is_foreign {
             let load = (host.load().min(1.0) * PARTS) as i64;
             self.prepaid_load += if present { load } else { -load };
         }

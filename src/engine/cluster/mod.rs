@@ -12,21 +12,22 @@ mod hazards;
 mod host;
 mod index;
 mod jobs;
+mod marked;
 mod market;
 mod members;
 mod peers;
+mod placed;
 mod query;
 mod tally;
 mod tiers;
+mod versions;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 pub use amounts::Amounts;
-pub use block::{
-    BLOCK, Block, CORES_PER_MILLICORE, Column, GIB_PER_BYTE, Gauge, PRESSURE_DOUBLINGS, Stock,
-};
+pub use block::{BLOCK, Block, Column, Gauge};
 pub use host::Host;
 pub use index::{Index, Members};
 pub use tally::Tally;
@@ -34,15 +35,18 @@ pub use tiers::{Room, room_of};
 
 use super::forecast::Forecast;
 use crate::model::{
-    Clock, History, Kind, Node, OwnerKind, Pod, PriceRule, Rate, Taint, Text, Timing, Uid, cloud,
+    Clock, History, Kind, LabelSelector, Node, OwnerKind, Pod, PriceRule, Rate, Taint, Text,
+    Timing, Uid, cloud,
 };
 use facts::Facts;
 use hazards::Hazards;
 use host::Usage;
 use index::{LabelIndex, PortIndex};
 use jobs::Jobs;
+use marked::Marked;
 use market::Market;
 use peers::{PodIndex, Replicas, TermIndex};
+use placed::Placed;
 
 /// A node's place: block `id / BLOCK`, lane `id % BLOCK`. It holds only until the next change.
 pub type NodeId = usize;
@@ -50,16 +54,22 @@ pub type NodeSet = fixedbitset::FixedBitSet;
 
 #[derive(Default)]
 pub struct Cluster {
+    /// The nodes that pods may be placed on. The others count only for the rules between pods.
+    pub(super) territory: LabelSelector,
     prices: Vec<PriceRule>,
     /// Whether any of those, of which a catalogue has thousands, sets such a thing.
     has_tariff: bool,
     has_electricity: bool,
-    /// Each clock in use, with the vacant places in its blocks.
-    clocks: Vec<(Clock, Vec<NodeId>)>,
+    /// Each clock that has been in use, with the vacant places in its blocks, and how many there are in all.
+    clocks: Vec<(Clock, Vec<NodeId>, usize)>,
     blocks: Vec<Block>,
     /// By block. No two states of a block, or of its nominees, have had the same version.
     versions: Vec<u64>,
+    /// The latest of each stretch of those.
+    stride_versions: Vec<u64>,
     changes: u64,
+    /// How often every node has been given a new place.
+    layouts: u64,
     hosts: Vec<Option<Box<Host>>>,
     ids: HashMap<Text, NodeId>,
     pub(super) market: Market,
@@ -71,7 +81,7 @@ pub struct Cluster {
     now: u32,
     stale_at: u32,
 
-    placed: HashMap<Uid, Arc<Pod>>,
+    placed: Placed,
     /// Placed pods whose node we have not seen, by its name.
     unhoused: HashMap<Text, Vec<Arc<Pod>>>,
     by_label: PodIndex,
@@ -88,13 +98,14 @@ pub struct Cluster {
     pub(super) facts: Facts,
     pub(super) hazards: Hazards,
 
-    pub(super) present: NodeSet,
-    pub(super) cordoned: NodeSet,
-    pub(super) spot: NodeSet,
-    pub(super) accelerated: NodeSet,
-    pub(super) paid: NodeSet,
-    pub(super) leaving: NodeSet,
-    pub(super) ending: NodeSet,
+    pub(super) present: Marked,
+    pub(super) foreign: Marked,
+    pub(super) cordoned: Marked,
+    pub(super) spot: Marked,
+    pub(super) accelerated: Marked,
+    pub(super) paid: Marked,
+    pub(super) leaving: Marked,
+    pub(super) ending: Marked,
     /// Nodes with no zone label are under the empty name.
     pub(super) zones: Index<Text>,
     pub(super) labels: LabelIndex,
@@ -133,13 +144,22 @@ impl Cluster {
         self.present.ones().map(|id| (id, self.host(id)))
     }
 
+    /// Those within the territory.
+    pub fn own_hosts(&self) -> impl Iterator<Item = &Host> {
+        self.hosts().map(|(_, host)| host).filter(|host| !host.is_foreign)
+    }
+
+    pub fn is_own(&self, node: &Node) -> bool {
+        self.territory.matches(&node.labels)
+    }
+
     pub fn placed(&self, uid: &str) -> Option<&Arc<Pod>> {
         self.placed.get(uid)
     }
 
     /// Every pod that we hold room for, or yield to.
     pub fn pod_uids(&self) -> impl Iterator<Item = &Uid> {
-        self.placed.keys().chain(self.hazards.rival_uids())
+        self.placed.values().map(|pod| &pod.uid).chain(self.hazards.rival_uids())
     }
 
     pub fn fact_keys(&self, kind: Kind) -> impl Iterator<Item = &str> {
@@ -196,17 +216,18 @@ impl Cluster {
         &self.blocks
     }
 
-    pub(super) fn versions(&self) -> &[u64] {
-        &self.versions
-    }
-
     pub(super) fn clocks(&self) -> impl Iterator<Item = &Clock> {
-        self.clocks.iter().map(|(clock, _)| clock)
+        self.clocks.iter().map(|(clock, ..)| clock)
     }
 
-    /// The index of each block's clock, unless the block is empty.
+    /// An index into [`Self::clocks`], like the next.
+    pub(super) fn clock_of(&self, node: NodeId) -> usize {
+        self.blocks[node / BLOCK].clock
+    }
+
     pub(super) fn clocks_in_use(&self) -> impl Iterator<Item = usize> {
-        self.blocks.iter().filter(|block| !block.by_name.is_empty()).map(|block| block.clock)
+        let clocks = self.clocks.iter().enumerate();
+        clocks.filter(|(_, (_, vacant, places))| vacant.len() < *places).map(|(nth, _)| nth)
     }
 
     pub(super) fn has_electricity(&self) -> bool {
@@ -229,13 +250,15 @@ impl Cluster {
         self.has_tariff = prices.iter().any(|rule| rule.tariff.is_some());
         self.has_electricity = prices.iter().any(|rule| rule.electricity.is_some());
         self.versions.clear();
-        self.node_sets().into_iter().for_each(|nodes| *nodes = NodeSet::new());
+        self.layouts += 1;
+        self.node_sets().into_iter().for_each(|nodes| *nodes = Marked::default());
         nodes.into_iter().for_each(|node| _ = self.add_node(node));
     }
 
-    fn node_sets(&mut self) -> [&mut NodeSet; 7] {
-        let Self { present, cordoned, spot, accelerated, paid, leaving, ending, .. } = self;
-        [present, cordoned, spot, accelerated, paid, leaving, ending]
+    fn node_sets(&mut self) -> [&mut Marked; 8] {
+        let Self { present, foreign, cordoned, spot, accelerated, paid, leaving, ending, .. } =
+            self;
+        [present, foreign, cordoned, spot, accelerated, paid, leaving, ending]
     }
 
     /// The node must not be present.
@@ -251,7 +274,9 @@ impl Cluster {
         let pods = self.unhoused.remove(&node.name).unwrap_or_default();
         let mut jobs = Jobs::default();
         pods.iter().filter_map(|pod| self.job_of(pod)).for_each(|job| jobs.add(job));
-        let host = Box::new(Host { usage: Usage::of(&pods), jobs, node, rate, pods });
+        let (serial, is_foreign) = (self.changes + 1, !self.is_own(&node));
+        let host =
+            Box::new(Host { serial, is_foreign, usage: Usage::of(&pods), jobs, node, rate, pods });
         self.index_node(id, &host, true);
         self.store(id, host);
         id
@@ -264,6 +289,7 @@ impl Cluster {
         let block = &mut self.blocks[id / BLOCK];
         block.vacate(id % BLOCK);
         self.clocks[block.clock].1.push(id);
+        self.touch(id);
         if !host.pods.is_empty() {
             self.unhoused.insert(name.into(), host.pods);
         }
@@ -274,7 +300,7 @@ impl Cluster {
     pub(super) fn add_pod(&mut self, pod: Arc<Pod>) {
         let name = pod.node.as_ref().expect("a placed pod has a node");
         self.index_placed(&pod, true);
-        self.placed.insert(pod.uid.clone(), pod.clone());
+        self.placed.insert(pod.clone());
         let Some(id) = self.find(name) else {
             return self.unhoused.entry(name.clone()).or_default().push(pod);
         };
@@ -309,7 +335,7 @@ impl Cluster {
     }
 
     pub(super) fn add_nominee(&mut self, pod: Arc<Pod>) {
-        if let Some(node) = &pod.nominated_node {
+        if let Some(node) = pod.nominated_node.as_deref() {
             self.find(node).into_iter().for_each(|id| self.touch(id));
             self.nominees_by_node.entry(node.clone()).or_default().push(pod.clone());
             self.nominees.insert(pod.uid.clone(), pod);
@@ -318,15 +344,15 @@ impl Cluster {
 
     pub(super) fn remove_nominee(&mut self, uid: &str) -> Option<Arc<Pod>> {
         let pod = self.nominees.remove(uid)?;
-        let node = pod.nominated_node.as_ref()?;
+        let node = pod.nominated_node.as_deref()?;
         self.find(node).into_iter().for_each(|id| self.touch(id));
         forget(&mut self.nominees_by_node, node, &pod);
         Some(pod)
     }
 
     fn take_place(&mut self, clock: &Clock) -> NodeId {
-        let nth = self.clocks.iter().position(|(known, _)| known == clock).unwrap_or_else(|| {
-            self.clocks.push((clock.clone(), Vec::new()));
+        let nth = self.clocks.iter().position(|(known, ..)| known == clock).unwrap_or_else(|| {
+            self.clocks.push((clock.clone(), Vec::new(), 0));
             self.clocks.len() - 1
         });
         if let Some(id) = self.clocks[nth].1.pop() {
@@ -338,6 +364,7 @@ impl Cluster {
         self.hosts.resize_with(places.end, || None);
         self.node_sets().into_iter().for_each(|nodes| nodes.grow(places.end));
         self.clocks[nth].1.extend((places.start + 1..places.end).rev());
+        self.clocks[nth].2 += BLOCK;
         places.start
     }
 
@@ -362,24 +389,22 @@ impl Cluster {
         }
     }
 
-    fn touch(&mut self, id: NodeId) {
-        self.changes += 1;
-        self.versions[id / BLOCK] = self.changes;
-    }
-
     fn index_node(&mut self, id: NodeId, host: &Host, present: bool) {
         let node = &host.node;
         self.market.count_node(host, present);
         self.present.set(id, present);
-        self.cordoned.set(id, node.cordoned);
+        self.foreign.set(id, present && host.is_foreign);
+        self.cordoned.set(id, present && node.cordoned);
         self.spot.set(id, cloud::is_spot(&node.labels));
-        self.accelerated.set(id, node.allocatable.accelerator_count() > 0);
-        self.paid.set(id, present && host.rate.paid_hourly() > 0.0);
+        self.accelerated.set(id, present && node.allocatable.accelerator_count() > 0);
+        self.paid.set(id, present && !host.is_foreign && host.rate.paid_hourly() > 0.0);
         self.index_end(id, node, present);
         self.zones.set(&cloud::zone(&node.labels).unwrap_or_default().into(), id, present);
         node.labels.iter().for_each(|label| self.labels.set(label, id, present));
         node.taints.iter().for_each(|taint| self.taints.set(taint, id, present));
         host.pods.iter().for_each(|pod| self.index_pod(id, node, pod, present));
+        // Only now, as the pods were counted by it.
+        self.spot.set(id, present && self.spot[id]);
     }
 
     /// The indexes of a pod that do not depend on its node.

@@ -114,6 +114,8 @@ pub struct Replicas {
     pub off_spot: u32,
     pub by_zone: Tally<Text>,
     pub by_node: Tally<NodeId>,
+    /// The most that one node has had.
+    pub most_together: u32,
 }
 
 impl Replicas {
@@ -123,5 +125,6 @@ impl Replicas {
         self.off_spot = self.off_spot.strict_add_signed(if is_spot { 0 } else { step });
         self.by_zone.count(&zone.into(), present);
         self.by_node.count(&node, present);
+        self.most_together = self.most_together.max(self.by_node.get(&node));
     }
 }

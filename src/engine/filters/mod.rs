@@ -16,7 +16,7 @@ mod volumes;
 use fearless_simd::Level;
 
 pub use census::Census;
-pub use fit::too_small;
+pub use fit::{Shortages, too_small};
 pub use spread::Skew;
 pub use taints::repels;
 pub use trial::Trial;
@@ -62,6 +62,10 @@ impl<'a> Rules<'a> {
     }
 
     pub fn filter(&self, level: Level) -> Feasibility {
+        self.filter_knowing(level, &mut Shortages::default())
+    }
+
+    pub fn filter_knowing(&self, level: Level, shortages: &mut Shortages) -> Feasibility {
         let Self { cluster, pod, .. } = *self;
         let mut result = Feasibility::of_all(cluster);
         if let Some(bounds) = self.bounds {
@@ -80,7 +84,7 @@ impl<'a> Rules<'a> {
             }
         }
         ports::filter(cluster, pod, &mut result);
-        fit::filter(level, cluster, pod, &mut result);
+        shortages.filter(level, cluster, pod, &mut result);
         self.volumes.iter().for_each(|volumes| volumes.filter(&mut result));
         self.spreads.iter().for_each(|skew| skew.filter(&mut result));
         self.affinities.filter(&mut result);
@@ -114,6 +118,7 @@ impl<'a> Rules<'a> {
                 Rejection::NotNamed
                 | Rejection::OutOfBounds
                 | Rejection::Cordoned
+                | Rejection::Foreign
                 | Rejection::NodeAffinity => return None,
                 Rejection::Tainted => {
                     let taint =
@@ -149,6 +154,9 @@ impl<'a> Rules<'a> {
 /// The rules that depend on no other pod.
 fn admit(cluster: &Cluster, pod: &Pod, result: &mut Feasibility) {
     taints::filter(cluster, pod, result);
+    if !cluster.foreign.is_clear() {
+        result.reject(Rejection::Foreign, cluster.foreign.clone());
+    }
     if pod.constraints.required_terms.is_some() || !pod.constraints.node_selector.0.is_empty() {
         result.require(Rejection::NodeAffinity, &node_affinity::admitted(cluster, pod));
     }
@@ -169,6 +177,6 @@ pub fn still_admits(cluster: &Cluster, pod: &Pod, node: &str) -> bool {
 pub fn could_host(level: Level, cluster: &Cluster, pod: &Pod) -> NodeSet {
     let mut result = Feasibility::of_all(cluster);
     admit(cluster, pod, &mut result);
-    fit::filter(level, cluster, pod, &mut result);
+    Shortages::default().filter(level, cluster, pod, &mut result);
     result.feasible
 }

@@ -151,10 +151,11 @@ impl Engine {
 
     /// Holds a node for a pending member that has no nomination, in place of any other.
     pub(in crate::engine) fn hold(&mut self, pod: &Pod, node: Option<Text>, now: Timestamp) {
-        let held = self.cluster.nominee(&pod.uid).and_then(|it| it.nominated_node.as_ref());
+        let held = self.cluster.nominee(&pod.uid).and_then(|it| it.nominated_node.as_deref());
         if held != node.as_ref() && self.nomination(&pod.uid).is_none() {
             self.release(&pod.uid, now);
-            self.cluster.add_nominee(Arc::new(Pod { nominated_node: node, ..pod.clone() }));
+            self.cluster
+                .add_nominee(Arc::new(Pod { nominated_node: node.map(Box::new), ..pod.clone() }));
         }
     }
 }

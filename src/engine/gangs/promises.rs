@@ -76,7 +76,7 @@ impl Engine {
         (amounts != Resources::default()).then_some(Promise {
             amounts,
             priority: pod.footprint.priority,
-            node: pod.node.clone().or(pod.nominated_node.clone())?,
+            node: pod.node.as_ref().or(pod.nominated_node.as_deref())?.clone(),
             until: last_start.and_then(|it| it.checked_add(timeout).ok()).unwrap_or(Timestamp::MAX),
         })
     }
@@ -105,6 +105,7 @@ impl Engine {
             }) {
                 nodes = cluster.present.clone();
                 nodes.difference_with(&cluster.cordoned);
+                nodes.difference_with(&cluster.foreign);
             }
             let binding = self.promises.by_gang.iter().filter(|&(gang, promise)| {
                 Some(gang) != pod.gang()

@@ -102,7 +102,8 @@ impl Engine {
 fn preemption(sandbox: &mut Sandbox, roster: &Roster) -> Option<Seating> {
     sandbox.engine.could_preempt(roster).then_some(())?;
     let cluster = &sandbox.engine.cluster;
-    let nodes = roster.members.iter().filter_map(|pod| cluster.find(pod.nominated_node.as_ref()?));
+    let nodes =
+        roster.members.iter().filter_map(|pod| cluster.find(pod.nominated_node.as_deref()?));
     let pods = nodes.flat_map(|node| &cluster.host(node).pods);
     let leaving: Vec<Arc<Pod>> =
         pods.filter(|pod| cluster.is_being_preempted(pod)).cloned().collect();

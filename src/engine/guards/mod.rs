@@ -4,22 +4,21 @@
 
 mod health;
 mod home;
+mod merits;
 mod preference;
 mod spot;
 mod spread;
 
-use fearless_simd::Level;
 use jiff::Timestamp;
 
 pub use health::last_chances;
 
 use super::cluster::{Cluster, NodeId, NodeSet};
-use super::scores::Scores;
 use crate::model::{Guard, Pod, Policy};
+use merits::Merits;
 
 /// Narrows `nodes`, and returns what each guard removed.
 pub fn apply(
-    level: Level,
     cluster: &Cluster,
     pod: &Pod,
     policy: &Policy,
@@ -28,10 +27,10 @@ pub fn apply(
 ) -> Vec<(Guard, NodeSet)> {
     let mut removals = Vec::new();
     for guard in Guard::IN_ORDER.into_iter().filter(|g| !policy.disabled_guards.contains(g)) {
-        let by_score = |score: fn(&Cluster, &Pod, &mut Scores)| {
-            let mut scores = Scores::new(level, cluster);
-            score(cluster, pod, &mut scores);
-            scores.below_best(nodes)
+        let by_score = |score: fn(&Cluster, &Pod, &mut Merits)| {
+            let mut merits = Merits::new(cluster);
+            score(cluster, pod, &mut merits);
+            merits.below_best(nodes)
         };
         let worse = match guard {
             Guard::Health => health::unhealthy(cluster, now),

@@ -3,11 +3,12 @@
 //! Keeping a node alive is also for them, so that part of the cost is shared. And a toll is put on
 //! the room that they would miss most. docs/lifetimes.md has the formula, and the evidence.
 
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::prelude::*;
 
-use super::Lanes;
 use super::cost::Costs;
 use super::run::Run;
+use super::{Interval, Lanes};
+use crate::engine::blackboards::Field;
 use crate::engine::cluster::{Cluster, room_of};
 use crate::engine::forecast::QUANTILES;
 use crate::model::{LongRun, Pod};
@@ -24,13 +25,14 @@ const FULL_TOLL_SHARE: f64 = 0.125;
 const NEAR_HOURS: f32 = 4.0;
 /// A node of this many hours is half grown. Those under an hour are all as young.
 const MATURE_HOURS: f32 = 12.0;
+/// More than two ways to work out a number under 1 can differ by.
+const ROUNDING: f32 = 8.0 * f32::EPSILON;
 /// No node counts as fuller than this leaves.
 const LEAST_VACANCY: f32 = 1.0 / 32.0;
 /// More waiting siblings than this change nothing, so that a large Job's pods rank alike.
 const MOST_SIBLINGS: u32 = 32;
 
 /// What is the same for every node.
-#[derive(Clone, Copy, PartialEq)]
 pub struct Tolls {
     /// The money that the tolls are parts of.
     base: f32,
@@ -71,37 +73,39 @@ impl Tolls {
 }
 
 #[inline(always)]
-pub fn cost<S: Simd>(lanes: Lanes<S>, costs: &Costs<S>, run: &Run, tolls: &Tolls) -> f32x16<S> {
-    let (block, zero, one) = (lanes.block, lanes.splat(0.0), lanes.splat(1.0));
-    if !block.is_priced {
+pub fn cost<S: Simd>(lanes: Lanes<S>, costs: &Costs<S>, run: &Run, tolls: &Tolls) -> Interval<S> {
+    if !lanes.tree.is_priced {
         return costs.for_share;
     }
-    let hold_price = lanes.get(&block.hold_price);
-    let vacancy = lanes.get(&block.vacancy);
-    let sharers = (vacancy / costs.share.max(1e-6)).min(tolls.siblings).max(1.0);
-    let crowding =
-        vacancy.max(LEAST_VACANCY).sqrt() * tolls.weights.vacancy + (1.0 - tolls.weights.vacancy);
+    let (one, hold_price) = (lanes.splat(1.0), lanes.get(Field::HOLD_PRICE));
+    let vacancy = lanes.get(Field::VACANCY);
+    let sharers = (vacancy / costs.share.at_least(1e-6)).at_most(tolls.siblings).at_least(1.0);
+    let crowding = vacancy.at_least(LEAST_VACANCY).sqrt() * tolls.weights.vacancy
+        + (1.0 - tolls.weights.vacancy);
     let for_extension = hold_price * costs.extension / (sharers * crowding);
 
-    let whole = run.by_clock[block.clock].weighted_hours.max(f32::MIN_POSITIVE);
-    let covered = hold_price.simd_gt(0.0).select(one - costs.extension / whole, zero);
-    let nearness = (lanes.splat(tolls.hours + NEAR_HOURS) / (costs.busy + NEAR_HOURS)).min(1.0);
-    let nearness = costs.has_sibling.select(one, nearness);
-    let certainty = costs.has_sibling.select(one, lanes.splat(tolls.certainty));
-    let overhang = certainty * (one - covered * nearness) * tolls.weights.overhang;
+    let whole = run.by_clock[lanes.tree.kin.clock].weighted_hours.max(f32::MIN_POSITIVE);
+    let covered = (one - costs.extension / whole).at_least(0.0) * hold_price.is_over(0.0);
+    let nearness = (lanes.splat(tolls.hours + NEAR_HOURS) / (costs.busy + NEAR_HOURS)).at_most(1.0);
+    let nearness = one.within(costs.has_sibling, nearness);
+    let certainty = one.within(costs.has_sibling, lanes.splat(tolls.certainty));
+    let overhang = (one - covered * nearness) * certainty * tolls.weights.overhang;
 
-    let mut youth = zero;
+    let mut youth = lanes.splat(0.0);
     if tolls.certainty < 1.0 {
-        let age = lanes.times(&block.created);
-        let age: f32x16<S> = (age.max(run.start) - age).to_float();
-        let age = (age / 3600.0).max(1.0);
-        youth =
-            (one - certainty) * (one - covered * age / (age + MATURE_HOURS)) * tolls.weights.youth;
+        let age = lanes.hours_since(Field::CREATED, run.start).at_least(1.0);
+        let mut grown = covered * age / (age + MATURE_HOURS);
+        if !lanes.are_nodes {
+            // Age stands twice in that, which makes a group's range far too wide.
+            let same = covered * (one - lanes.splat(MATURE_HOURS) / (age + MATURE_HOURS));
+            grown.high = grown.high.min(same.high + ROUNDING);
+        }
+        youth = (one - grown) * (one - certainty) * tolls.weights.youth;
     }
 
     // A job would only stop an autoscaler from moving the services off their node.
-    let rebate = costs.busy.simd_lt(f32::INFINITY).select(covered * covered * tolls.rebate, zero);
+    let rebate = covered * covered * tolls.rebate * (one - costs.busy.is_over(f32::MAX));
 
-    let is_paid = lanes.get(&block.share_price).simd_gt(0.0);
-    costs.for_share + for_extension + is_paid.select((overhang + youth - rebate) * tolls.base, zero)
+    let is_paid = lanes.get(Field::SHARE_PRICE).is_over(0.0);
+    costs.for_share + for_extension + (overhang + youth - rebate) * tolls.base * is_paid
 }

@@ -4,32 +4,35 @@
 //! difference is stranded. The value is the change, so a pod that uses up stranded accelerators
 //! scores under 0.
 
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::prelude::*;
 
-use super::{Demand, Lanes, room};
+use super::{Demand, Interval, Lanes, room};
+use crate::engine::blackboards::{CPU, Field, MEMORY};
 
 /// Values are rounded to this many parts of a device, lest the pick magnify rounding errors.
 const STEPS: f32 = 1024.0;
 
 #[inline(always)]
-pub fn rise<S: Simd>(lanes: Lanes<S>, demand: &Demand) -> f32x16<S> {
-    let block = lanes.block;
-    let count = lanes.get(&block.accelerators);
-    if count.simd_eq(0.0).all_true() {
-        return count;
+pub fn rise<S: Simd>(lanes: Lanes<S>, demand: &Demand) -> Interval<S> {
+    if lanes.tree.kin.accelerators.is_empty() {
+        return lanes.splat(0.0);
     }
-    let free = lanes.get(&block.accelerators_free);
-    let before = stranded(free, lanes.get(&block.cpu.load), lanes.get(&block.memory.load));
+    let free = lanes.get(Field::ACCELERATORS_FREE);
+    let before = stranded(free, lanes.get(CPU.load), lanes.get(MEMORY.load));
     let after = stranded(
         free - lanes.accelerator_share(demand),
-        room::load(lanes, &block.cpu, demand.cpu),
-        room::load(lanes, &block.memory, demand.memory),
+        room::load(lanes, CPU, demand.cpu),
+        room::load(lanes, MEMORY, demand.memory),
     );
     // Adding 0 turns a negative zero into the plain one.
-    ((after - before) * count * STEPS).round_ties_even() * STEPS.recip() + 0.0
+    ((after - before) * lanes.get(Field::ACCELERATORS) * STEPS).rounded() * STEPS.recip() + 0.0
 }
 
 #[inline(always)]
-fn stranded<S: Simd>(free: f32x16<S>, cpu_load: f32x16<S>, memory_load: f32x16<S>) -> f32x16<S> {
-    (free + cpu_load.max(memory_load).min(1.0) - 1.0).max(0.0)
+fn stranded<S: Simd>(
+    free: Interval<S>,
+    cpu_load: Interval<S>,
+    memory_load: Interval<S>,
+) -> Interval<S> {
+    (free + cpu_load.max(memory_load).at_most(1.0) - 1.0).at_least(0.0)
 }

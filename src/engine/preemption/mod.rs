@@ -16,10 +16,10 @@ use fearless_simd::{Level, dispatch, i32x16, prelude::*};
 use fearless_simd_macros::simd;
 use smallvec::SmallVec;
 
-use super::Proposal;
 use super::cluster::{Cluster, NodeId, NodeSet};
 use super::filters::{self, Rules};
 use super::rejection::{Feasibility, Rejection, unavailable};
+use super::{Agents, Proposal};
 use crate::model::{Pod, Resource};
 use budgets::Budgets;
 use candidate::{Candidate, importance};
@@ -58,19 +58,22 @@ impl fmt::Display for Preemption {
 }
 
 /// Keeps what it learns for one replica for the next.
-#[derive(Default)]
 pub struct Preempter {
     search: Search,
 }
 
 impl Preempter {
+    pub fn new(agents: Agents) -> Self {
+        Self { search: Search::new(agents) }
+    }
+
     pub fn plan(&mut self, level: Level, rules: &Rules, feasibility: &Feasibility) -> Preemption {
         let Rules { cluster, pod, .. } = *rules;
         if pod.constraints.never_preempts {
             return Preemption::Forbidden;
         }
         let hopeful = hopeful_nodes(level, rules, feasibility);
-        let nominated = pod.nominated_node.as_ref().and_then(|name| cluster.find(name));
+        let nominated = pod.nominated_node.as_deref().and_then(|name| cluster.find(name));
         let is_leaving =
             |other: &Arc<Pod>| is_lower(other, pod) && cluster.is_being_preempted(other);
         if nominated

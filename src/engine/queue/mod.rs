@@ -375,7 +375,7 @@ impl Queue {
     /// Records our own change to the nomination of a pod, which is then tried again unless it is being decided.
     pub fn nominate(&mut self, uid: &str, node: Option<Text>, now: Timestamp) {
         let Some(mut entry) = self.unfile(uid) else { return };
-        Arc::make_mut(&mut entry.pod).nominated_node = node;
+        Arc::make_mut(&mut entry.pod).nominated_node = node.map(Box::new);
         if entry.state != State::Taken {
             entry.state = self.first_state(&entry.pod, now);
         }
@@ -383,7 +383,7 @@ impl Queue {
     }
 
     /// Once we have set a pod's nomination, the watch can only show an older one.
-    pub fn own_nomination(&self, uid: &str) -> Option<Option<Text>> {
+    pub fn own_nomination(&self, uid: &str) -> Option<Option<Box<Text>>> {
         self.entries
             .get(uid)
             .filter(|entry| entry.owns_nomination)

@@ -97,7 +97,10 @@ fn lifting(rejection: &Rejection) -> &'static [Cause] {
     match rejection {
         Rejection::NotNamed => &[],
         Rejection::Cordoned | Rejection::Tainted => &[NodeTaints],
-        Rejection::NodeAffinity | Rejection::SpreadLabel | Rejection::OutOfBounds => &[NodeLabels],
+        Rejection::Foreign
+        | Rejection::NodeAffinity
+        | Rejection::SpreadLabel
+        | Rejection::OutOfBounds => &[NodeLabels],
         Rejection::PortTaken | Rejection::Short(_) => &[Room],
         Rejection::Spread => &[Peer, NodeLabels, NodeTaints, NodeGone],
         Rejection::PodAffinity | Rejection::AntiAffinity | Rejection::PlacedAntiAffinity => {
@@ -210,7 +213,10 @@ impl Wakes {
         move |pod, waits_for| {
             // A nominee must also learn that its room has gone to another, or its node has changed.
             self.causes.overlaps(waits_for)
-                || pod.nominated_node.as_ref().is_some_and(|node| self.roomier_nodes.contains(node))
+                || pod
+                    .nominated_node
+                    .as_deref()
+                    .is_some_and(|node| self.roomier_nodes.contains(node))
                 || (waits_for.has(Cause::Room)
                     && is_any_host(&|host| could_fit(cluster, pod, host)))
                 || (waits_for.has(Cause::NodeLabels)

@@ -1,6 +1,6 @@
 //! The best hour to start, where prices vary with the time.
 
-use super::{LEAST_SURE_SAVING, Planner, Quote, lot_of};
+use super::{LEAST_SURE_SAVING, Planner, Quote, Site, lot_of};
 use crate::engine::cluster::{Cluster, NodeSet};
 use crate::model::time::from_unix_time;
 use crate::model::{Clock, Objective};
@@ -14,15 +14,15 @@ impl Planner<'_> {
     /// The best later start on one of `nodes`, if it saves enough on `at_once`. And the last start
     /// that is about as good as any, since the hope of room must not cost the job its best hour.
     pub(super) fn best_hour(
-        &mut self,
-        site: &Cluster,
+        &self,
+        site: &mut Site,
         nodes: &NodeSet,
         at_once: Quote,
     ) -> (Option<Quote>, u32) {
-        let starts = self.turning_points(site, nodes);
+        let starts = self.turning_points(site.cluster, nodes);
         let stride = starts.len().div_ceil(MOST_STARTS).max(1);
         let quotes =
-            starts.into_iter().step_by(stride).filter_map(|it| self.quote(site, nodes, it));
+            starts.into_iter().step_by(stride).filter_map(|it| self.quote(site, (nodes, true), it));
         let quotes = Vec::from_iter([at_once].into_iter().chain(quotes));
         let is_under = |a: Quote, b: Quote, share: f32| a.value < b.value - b.value.abs() * share;
         // Of starts that differ only by rounding, the first is the safest.
@@ -81,7 +81,7 @@ impl Planner<'_> {
     }
 
     /// Moves the start by this job's own lot, as far as costs next to nothing.
-    fn scattered(&mut self, site: &Cluster, nodes: &NodeSet, best: Quote) -> Quote {
+    fn scattered(&self, site: &mut Site, nodes: &NodeSet, best: Quote) -> Quote {
         let (lot, limit) = (lot_of(self.pod), best.value + best.value.abs() * LEAST_SURE_SAVING);
         let widths =
             std::iter::successors(Some(i64::from(self.widest_scatter())), |it| Some(it / 2));
@@ -89,7 +89,7 @@ impl Planner<'_> {
         for shift in widths.take_while(|&width| width > 0).flat_map(|width| [width, -width]) {
             let mut quote = |shift: i64| {
                 let start = Some(i64::from(best.start) + shift).filter(|it| open.contains(it))?;
-                self.quote(site, nodes, start as u32).filter(|quote| quote.value <= limit)
+                self.quote(site, (nodes, true), start as u32).filter(|quote| quote.value <= limit)
             };
             if let Some(own) = quote(shift).and_then(|_| quote((shift as f32 * lot) as i64)) {
                 return own;

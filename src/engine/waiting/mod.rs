@@ -9,18 +9,17 @@ mod spares;
 
 use std::fmt;
 
-use fearless_simd::Level;
 use jiff::Timestamp;
 
 pub use spares::Spares;
 
-use super::cluster::{BLOCK, Cluster, NodeId, NodeSet};
+use super::cluster::{Cluster, NodeId, NodeSet};
 use super::forecast::{self, Forecast};
 use super::objectives::{Run, Scorer};
+use super::ranking::{Choices, Ranker};
 use super::{Decision, Figure, Preemption, goals};
 use crate::model::time::{from_unix_time, unix_time};
 use crate::model::{Due, Goal, History, Objective, Pod, Policy, Text, UnitPrices};
-use crate::pareto::Points;
 
 /// What a job allows for a node to boot, unless its policy says.
 const BOOT_TIME: u32 = 300;
@@ -105,9 +104,14 @@ struct Quote {
     node: NodeId,
 }
 
+/// The nodes that there are, or those that could be added.
+pub struct Site<'a> {
+    pub cluster: &'a Cluster,
+    pub ranker: &'a mut Ranker,
+}
+
 /// Prices one job's starts.
 struct Planner<'a> {
-    level: Level,
     pod: &'a Pod,
     forecast: Forecast,
     goal: [Goal; 1],
@@ -116,7 +120,6 @@ struct Planner<'a> {
     latest: u32,
     /// The seconds from its creation to its latest start.
     window: u32,
-    points: Points,
 }
 
 impl Planner<'_> {
@@ -124,31 +127,30 @@ impl Planner<'_> {
         LONGEST_SCATTER.min(self.window / 10)
     }
 
-    /// The best of `nodes`, for a start at this time.
-    fn quote(&mut self, cluster: &Cluster, nodes: &NodeSet, start: u32) -> Option<Quote> {
-        let blocks = nodes.minimum()? / BLOCK..nodes.maximum()? / BLOCK + 1;
-        let wait = from_unix_time(self.now)..from_unix_time(start);
+    /// The best of `nodes`, for a start at this time. It is told whether they all have room now.
+    fn quote(
+        &self,
+        site: &mut Site,
+        (nodes, all_fit): (&NodeSet, bool),
+        start: u32,
+    ) -> Option<Quote> {
+        let (cluster, wait) = (site.cluster, from_unix_time(self.now)..from_unix_time(start));
         let run = Run::later(cluster, self.pod, self.forecast, wait);
-        Scorer::new(cluster, self.pod, (&self.goal, Default::default()), run, 0).score(
-            self.level,
-            nodes,
-            blocks,
-            &mut self.points,
-        );
-        let values = self.points.column(0).iter().zip(self.points.ids());
-        let (&value, node) = values.min_by(|a, b| a.0.total_cmp(b.0))?;
-        Some(Quote { value, start, node: node as NodeId })
+        let scorer = Scorer::new(cluster, self.pod, (&self.goal, Default::default()), run, 0);
+        let choices = Choices { cluster, nodes, all_fit };
+        let best = site.ranker.choose(&scorer, choices, Default::default(), None)?;
+        Some(Quote { value: best.values[0].1, start, node: best.node })
     }
 }
 
 /// `decision` is what would happen to the job now.
 pub fn plan(
-    level: Level,
-    (cluster, spares): (&Cluster, &Spares),
+    (mut here, spares): (Site, &mut Spares),
     (pod, policy): (&Pod, &Policy),
     decision: &Decision,
     now: Timestamp,
 ) -> Option<Plan> {
+    let cluster = here.cluster;
     let latest_start = latest_start(pod, cluster.history(), policy, now)?;
     // A pod that can preempt needs no new node.
     let has_its_way = pod.nominated_node.is_some()
@@ -165,25 +167,27 @@ pub fn plan(
         other => (other == Objective::Carbon).then_some(other),
     })?;
     let created = pod.timing.as_ref()?.created.unwrap_or(now);
-    let mut planner = Planner {
-        level,
+    let planner = Planner {
         pod,
         forecast: cluster.forecast(pod),
         goal: [Goal::of(objective)],
         now: unix_time(now),
         latest: unix_time(latest_start),
         window: unix_time(latest_start).saturating_sub(unix_time(created)),
-        points: Points::default(),
     };
     let hours = (planner.forecast.mean_seconds() / 3600.0) as f32;
 
     // A job that fits nowhere would get a new node.
     let fits = decision.choice.is_some();
-    let (site, nodes) =
-        if fits { (cluster, decision.ranked()) } else { spares.for_pod(level, pod) };
-    let at_once = planner.quote(site, &nodes, planner.now);
+    let (mut site, nodes) = match fits {
+        true => (Site { cluster, ranker: here.ranker }, decision.ranked()),
+        false => spares.for_pod(pod),
+    };
+    let at_once = planner.quote(&mut site, (&nodes, true), planner.now);
     let (value_now, hourly) = match (at_once, objective) {
-        (Some(now), Objective::Cost) => (now.value, site.host(now.node).rate.hold_hourly() as f32),
+        (Some(now), Objective::Cost) => {
+            (now.value, site.cluster.host(now.node).rate.hold_hourly() as f32)
+        }
         (Some(now), _) => (now.value, 0.0),
         // We cannot tell the cheap hours of a node that we have never seen, and so might miss them.
         (None, Objective::Cost) if !cluster.has_tariff() => {
@@ -194,7 +198,7 @@ pub fn plan(
     };
 
     let (for_hour, last_chance) = match at_once {
-        Some(now) => planner.best_hour(site, &nodes, now),
+        Some(now) => planner.best_hour(&mut site, &nodes, now),
         None => (None, planner.latest),
     };
     let least_hoped = LEAST_HOPED_SAVING * value_now.abs().max(hourly * hours);
@@ -204,7 +208,7 @@ pub fn plan(
     // Without a price for electricity, nothing costs less than 0.
     let could_fall = value_now > least_hoped || cluster.has_electricity();
     let for_room = (could_fall && last_chance > planner.now)
-        .then(|| planner.best_room(cluster, policy, &decision.feasibility, last_chance));
+        .then(|| planner.best_room(&mut here, policy, &decision.feasibility, last_chance));
     let for_room = for_room.flatten().filter(|later| value_now - later.value > least_hoped);
     let needs_room =
         for_room.is_some_and(|room| for_hour.is_none_or(|hour| room.value < hour.value));

@@ -8,21 +8,29 @@ use compact_str::format_compact;
 use fearless_simd::Level;
 use foldhash::fast::FixedState;
 
+use super::Site;
 use crate::engine::cluster::{Cluster, NodeSet};
-use crate::engine::filters;
+use crate::engine::ranking::Ranker;
+use crate::engine::{Agents, filters};
 use crate::model::{Node, Pod, PriceRule, Rate, Text, cloud};
 
 /// Past this many sorts, the oldest is forgotten.
 const MOST_SPARES: usize = 256;
 
-#[derive(Default)]
 pub struct Spares {
+    level: Level,
     nodes: Cluster,
+    ranker: Ranker,
     /// The oldest first.
     names: VecDeque<Text>,
 }
 
 impl Spares {
+    pub fn new(level: Level) -> Self {
+        let (nodes, names) = Default::default();
+        Self { level, nodes, ranker: Ranker::new(level, Agents::One), names }
+    }
+
     pub fn set_prices(&mut self, prices: &[PriceRule]) {
         self.nodes.set_prices(prices);
     }
@@ -47,12 +55,12 @@ impl Spares {
     }
 
     /// The cheapest that would take the pod, if any would.
-    pub fn for_pod(&self, level: Level, pod: &Pod) -> (&Cluster, NodeSet) {
-        let mut nodes = filters::could_host(level, &self.nodes, pod);
+    pub fn for_pod(&mut self, pod: &Pod) -> (Site<'_>, NodeSet) {
+        let mut nodes = filters::could_host(self.level, &self.nodes, pod);
         let hourly = |&node: &usize| self.nodes.host(node).rate.hourly;
         let cheapest = nodes.ones().min_by(|a, b| hourly(a).total_cmp(&hourly(b)));
         nodes.clear();
         nodes.extend(cheapest);
-        (&self.nodes, nodes)
+        (Site { cluster: &self.nodes, ranker: &mut self.ranker }, nodes)
     }
 }

@@ -12,6 +12,7 @@ pub(super) mod peers;
 mod pod;
 mod requests;
 mod selector;
+mod selector_text;
 pub(super) mod storage;
 mod timing;
 
@@ -21,6 +22,7 @@ pub use gang::achiever;
 pub use node::node;
 pub use pod::pod;
 pub use requests::rounded;
+pub use selector_text::parse_selector;
 pub use timing::{Commitment, commitment, past_run};
 
 use crate::model::Text;

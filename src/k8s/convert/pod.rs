@@ -43,7 +43,7 @@ fn finish(mut pod: wire::Pod, constraints: Constraints) -> Converted<Pod> {
         timing: timing.map(Arc::new),
         node: non_empty(spec.node_name),
         // Binding leaves the nomination in place, but it no longer means anything.
-        nominated_node: non_empty(status.nominated_node_name).filter(|_| !bound),
+        nominated_node: non_empty(status.nominated_node_name).filter(|_| !bound).map(Box::new),
         started,
         terminating: metadata.deletion_timestamp.is_some(),
         preempted,

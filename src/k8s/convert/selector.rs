@@ -32,7 +32,7 @@ pub fn node_term(term: wire::NodeSelectorTerm) -> NodeTerm {
     NodeTerm { labels, named: named.into(), not_named: not_named.into() }
 }
 
-fn requirement(Expression { key, operator, values }: Expression) -> Option<Requirement> {
+pub fn requirement(Expression { key, operator, values }: Expression) -> Option<Requirement> {
     let values: BTreeSet<Text> = values.into_iter().map(Text::from).collect();
     let values: Box<[Text]> = values.into_iter().collect();
     // Upstream applies this to the bounds of `Gt` and `Lt` too, so a negative one never matches.

@@ -26,7 +26,7 @@ pub use encoding::Encoding;
 pub use node::{Node, Taint};
 pub use others::{Budget, ConfigMap, FailedPod, Namespace, SucceededPod};
 pub use pod::{Condition, Container, Pod, PodAffinityTerm, PodSpec, SpreadConstraint, Toleration};
-pub use scalars::{Loose, Pairs, Quantities, Word};
+pub use scalars::{Loose, Pairs, Quantities, Unquoted, Word};
 pub use selector::{Expression, LabelSelector, NodeSelectorTerm};
 
 use crate::model::Text;

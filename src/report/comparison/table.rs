@@ -35,7 +35,8 @@ impl Comparison<'_> {
             row("Makespan", &|it| duration(it.makespan_seconds)),
             row("Pods an hour", &|it| number(it.throughput_per_hour)),
             row("Preemptions", &|it| count(it.preemptions)),
-            row("Pods moved", &|it| count(it.moves)),
+            row("Pods drained", &|it| count(it.moves - it.lost)),
+            row("Pods lost with a node", &|it| count(it.lost)),
             row("Unplaced", &|it| count(it.unplaced)),
         ]);
         rows

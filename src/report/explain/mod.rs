@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::engine::{self, Cluster, Decision, Engine, NodeId, NodeSet, Preemption, Rules};
 use crate::k8s::{Snapshot, convert, wire};
-use crate::model::{Feed, Pod, Policy, Source, Tariff, Text, cloud};
+use crate::model::{Feed, LabelSelector, Pod, Policy, Source, Tariff, Text, cloud};
 use crate::still::{Still, identified};
 use explanation::{Explanation, GangReport, Held, Lifetime, NodeReport, Placed, Price, Victims};
 
@@ -21,12 +21,13 @@ pub fn explain(
     mut snapshot: Snapshot,
     mut pod: wire::Pod,
     policies: BTreeMap<Text, Policy>,
+    territory: LabelSelector,
     at: Timestamp,
 ) -> Result<Explanation> {
     let placed = lift(&mut pod);
     let scheduler = pod.spec.scheduler_name.clone();
     let (key, learner) = (pod.metadata.key(), learner_of(&pod).to_owned());
-    let mut still = Still::new(&mut snapshot, policies, (&scheduler, &learner), at)?;
+    let mut still = Still::new(&mut snapshot, policies, (&scheduler, &learner), territory, at)?;
     let others = still.pods_among(snapshot.pods).filter(|other| other.metadata.key() != key);
     others.for_each(|other| still.add(convert::pod(other).value));
     let Still { mut engine, mut notes, .. } = still;

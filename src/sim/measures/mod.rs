@@ -45,6 +45,7 @@ pub struct Measures {
     pub throughput_per_hour: f64,
     pub preemptions: usize,
     pub moves: usize,
+    pub lost: usize,
     pub usage: Vec<RegionUsage>,
     /// Of each pod that started, shortest first.
     #[serde(skip)]
@@ -99,6 +100,7 @@ impl Measures {
             throughput_per_hour: tidy(ratio(waits.len() as f64, hours(log.horizon - trace.begin))),
             preemptions: log.preemptions,
             moves: log.moves,
+            lost: log.lost,
             usage: regions::usage(trace, log, &edges),
             waits,
             spending,

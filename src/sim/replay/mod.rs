@@ -124,7 +124,10 @@ pub fn replay(scenario: &Scenario, contender: &Contender, progress: Progress) ->
 impl<'a> Replay<'a> {
     fn new(scenario: &'a Scenario, contender: &Contender) -> Self {
         let trace = &scenario.trace;
-        let (mut engine, date) = (Engine::for_replay(SCHEDULER), trace.calendar.date(trace.begin));
+        let (mut engine, date) = (
+            Engine::for_replay(SCHEDULER).with_agents(contender.agents.clone()),
+            trace.calendar.date(trace.begin),
+        );
         for (name, policy) in &contender.policies {
             engine.apply(date, Change::Policy(name.clone(), Some(policy.clone())));
         }
@@ -235,7 +238,10 @@ impl<'a> Replay<'a> {
                 None => self.preempt(&attempt),
                 node => node,
             };
-            node.into_iter().for_each(|node| self.start(task, &node));
+            if let Some(node) = node {
+                self.engine.confirm(self.date, &attempt.pod.uid);
+                self.start(task, &node);
+            }
         }
         Ok(())
     }

@@ -123,6 +123,7 @@ impl Replay<'_> {
     pub(super) fn lose(&mut self, index: u32) {
         for task in Vec::from_iter(tenants(self.host(index)).map(|pod| pods::task_of(pod))) {
             self.log.moves += 1;
+            self.log.lost += 1;
             self.evict(task);
         }
         self.retire(index);

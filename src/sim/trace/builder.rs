@@ -163,7 +163,11 @@ impl Builder {
     }
 
     pub fn finish(mut self, source: String) -> Result<Trace> {
-        self.tasks.sort_by_key(|task| task.arrival);
+        // A stable sort would borrow half as much memory again, even for tasks that are in order.
+        if !self.tasks.is_sorted_by_key(|task| task.arrival) {
+            self.tasks.sort_by_key(|task| task.arrival);
+        }
+        self.tasks.shrink_to_fit();
         let (begin, end) = match (self.window, self.tasks.first(), self.tasks.last()) {
             (Some((begin, end)), ..) => (begin, End::Cut(end)),
             (None, Some(first), Some(last)) => {

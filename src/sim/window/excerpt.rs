@@ -33,7 +33,7 @@ impl Window {
                 .map(|id| overhead_of(cluster.host(id)))
                 .unwrap_or_default();
         }
-        let others = cluster.hosts().flat_map(|(_, host)| &host.pods);
+        let others = cluster.own_hosts().flat_map(|host| &host.pods);
         let others = others.filter(|pod| {
             !self.arrivals.contains_key(&pod.uid) && !pod.footprint.is_owned_by(OwnerKind::Node)
         });

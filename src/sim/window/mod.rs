@@ -93,7 +93,7 @@ impl Window {
         let (nodes, arrivals, departures) = Default::default();
         let mut window =
             Self { begin: now.as_millisecond(), nodes, arrivals, departures, arrived: 0 };
-        engine.cluster().hosts().for_each(|(_, host)| window.put_node(&host.node, now));
+        engine.cluster().own_hosts().for_each(|host| window.put_node(&host.node, now));
         engine.pod_uids().for_each(|uid| window.put_pod(engine, uid, now));
         window
     }
@@ -129,7 +129,12 @@ impl Window {
     /// Before the engine hears of it.
     pub fn remove_pod(&mut self, engine: &Engine, uid: &str, now: Timestamp) {
         let (now, placed) = (now.as_millisecond(), engine.cluster().placed(uid));
-        let Some(stay) = self.arrivals.remove(uid).or_else(|| placed.map(Stay::of)) else { return };
+        let is_foreign = |pod: &Pod| {
+            let node = pod.node.as_ref().and_then(|name| engine.cluster().find(name));
+            node.is_some_and(|node| engine.cluster().host(node).is_foreign)
+        };
+        let other = || placed.filter(|pod| !is_foreign(pod)).map(Stay::of);
+        let Some(stay) = self.arrivals.remove(uid).or_else(other) else { return };
         if stay.pod.footprint.is_owned_by(OwnerKind::Node) {
             return placed
                 .iter()

@@ -11,7 +11,13 @@ spec:
   schedulerName: {{ quote .Values.schedulerName }}
   restartPolicy: Never
   automountServiceAccountToken: false
-  {{- include "lsmos.placement" . | trim | nindent 2 }}
+  {{- $placement := include "lsmos.placement" . | fromYaml }}
+  {{- /* lsmos itself may run on other nodes than those that it places pods on. */}}
+  {{- if .Values.placeOn }}
+  {{- $_ := set $placement "nodeSelector" (dict "kubernetes.io/os" "linux") }}
+  {{- $_ := set $placement "tolerations" (list (dict "operator" "Exists")) }}
+  {{- end }}
+  {{- toYaml $placement | nindent 2 }}
   containers:
     - name: version
       {{- if eq .Values.mode "fallback" }}

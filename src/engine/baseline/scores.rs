@@ -1,4 +1,4 @@
-//! A whole number for each node, for the guards and baselines that add up several considerations.
+//! A whole number for each node, which the plugins scale and add up.
 
 use fearless_simd::{Level, dispatch, i32x16, mask32x16, prelude::*};
 use fearless_simd_macros::simd;
