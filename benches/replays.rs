@@ -8,11 +8,12 @@ use std::fmt::Write;
 use std::fs;
 use std::io::read_to_string;
 use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use lsmos::files::Input;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const ROUNDS: usize = 3;
 const FLEET: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/manifests/fleets/on-demand.yaml");
@@ -55,6 +56,34 @@ fn repeated(log: &str, copies: u64) -> Result<String> {
     Ok(text)
 }
 
+/// 60,000 workloads of 50 pods, a quarter of them jobs, which all come to run at once on 100,000 nodes.
+fn at_full_scale() -> Result<()> {
+    let (folder, mut rng) = (tempfile::tempdir()?, fastrand::Rng::with_seed(1));
+    let mut trace = String::from("name,submitted,duration,cpu,memory,count\n");
+    for nth in 0..60_000 {
+        let duration = if nth % 4 == 0 { rng.u32(7200..10_000).to_string() } else { String::new() };
+        let (cpu, memory) = (100 * rng.u32(1..15), 128 * rng.u32(1..41));
+        writeln!(trace, "w{nth},{},{duration},{cpu}m,{memory}Mi,50", nth / 20)?;
+    }
+    let pool = json!({"name": "all", "min": 100_000, "max": 100_000,
+        "allocatable": {"cpu": 32, "memory": "128Gi"}, "annotations": {"lsmos.io/hourly-price": "1.5"}});
+    fs::write(folder.path().join("trace"), trace)?;
+    fs::write(folder.path().join("fleet"), json!({"kind": "Fleet", "pools": [pool]}).to_string())?;
+
+    let mut command = Command::new("/usr/bin/time");
+    command.args(["-f", "100,000 nodes and 3,000,000 pods: %e s, and at most %M KiB"]);
+    command.args([
+        env!("CARGO_BIN_EXE_lsmos"),
+        "simulate",
+        "--trace=trace",
+        "--cluster=fleet",
+        "--compare=lsmos",
+    ]);
+    let status = command.current_dir(&folder).stdout(Stdio::null()).status();
+    ensure!(status.context("GNU time measures the memory")?.success(), "the replay failed");
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let folder = common::data_folder()?.join("traces");
     let path = |name: &str| folder.join(name);
@@ -65,6 +94,8 @@ fn main() -> Result<()> {
     let machines = path("google-2011/machine_events/part-00000-of-00001.csv.gz");
     time("Google, lsmos alone", &tasks, &machines, "lsmos")?;
     time("Google, three policies", &tasks, &machines, both)?;
+
+    at_full_scale()?;
 
     let (log, scratch) =
         (read_to_string(Input::open(&lcg, Input::LARGE)?)?, tempfile::NamedTempFile::new()?);
