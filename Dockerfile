@@ -1,5 +1,5 @@
-# Any image with Rust 1.95, a C compiler and glibc's static libraries will do.
-ARG BUILDER=docker.io/library/rust:1.95-bookworm
+# Any image with Rust 1.100, a C compiler and glibc's static libraries will do.
+ARG BUILDER=docker.io/library/rust:1.100-bookworm
 
 FROM ${BUILDER} AS build
 WORKDIR /source

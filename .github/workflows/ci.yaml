@@ -18,7 +18,7 @@ jobs:
         with:
           persist-credentials: false
       # A newer clippy would fail code that has not changed.
-      - run: rustup default 1.95
+      - run: rustup default 1.100
       - run: .ci/run
         env:
           LSMOS_KIND_IMAGES: registry

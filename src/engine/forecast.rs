@@ -120,7 +120,7 @@ impl Chance {
     }
 }
 
-type Mixture = SmallVec<[Chance; History::MOST_RUNS + QUANTILES]>;
+type Mixture = SmallVec<Chance, { History::MOST_RUNS + QUANTILES }>;
 
 /// The run times that are still possible at this age.
 fn mixture(runs: &[PastRun], declared: Option<u32>, age: u32) -> Mixture {

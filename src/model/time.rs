@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp, Zoned};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 /// Milliseconds on the trace's own clock.
 pub type Millis = i64;
@@ -39,7 +39,7 @@ pub fn from_unix_time(seconds: u32) -> Timestamp {
 
 /// A time with no offset is in UTC.
 pub fn parse_time(text: &str) -> Option<Timestamp> {
-    let zoned = || Some(text.parse::<Zoned>().ok()?.timestamp());
+    let zoned = || Some(text.parse::<ZonedDateTime>().ok()?.timestamp());
     let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
     text.parse().ok().or_else(|| if text.ends_with(']') { zoned() } else { in_utc() })
 }

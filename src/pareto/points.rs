@@ -115,7 +115,7 @@ impl Points {
 
     /// Points that are equal on every objective count once.
     pub fn distinct_count(&self) -> usize {
-        let mut indices = SmallVec::<[usize; 32]>::from_iter(0..self.len);
+        let mut indices = SmallVec::<usize, 32>::from_iter(0..self.len);
         let order = |&a: &usize, &b: &usize| self.values(a).partial_cmp(self.values(b));
         indices.sort_unstable_by(|a, b| order(a, b).expect("values are finite"));
         indices.chunk_by(|a, b| order(a, b) == Some(Ordering::Equal)).count()

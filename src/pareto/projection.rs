@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::points::{LANES, Points, extent, lanes_before, load};
 
 /// A number for each objective.
-pub type PerObjective = SmallVec<[f32; 8]>;
+pub type PerObjective = SmallVec<f32, 8>;
 
 /// Normalisation: maps the range of each objective onto 0 to 1.
 pub struct Scale {

@@ -27,7 +27,12 @@ impl Folder {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lsmos"));
         let output = command.current_dir(&self.0).args(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        assert!(matches!(output.status.code(), Some(0..=2)), "it crashed: {}", text(output.stderr));
+        std::assert_matches!(
+            output.status.code(),
+            Some(0..=2),
+            "it crashed: {}",
+            text(output.stderr)
+        );
         (output.status.success(), text(output.stdout), text(output.stderr))
     }
 }

@@ -164,7 +164,7 @@ impl Forest {
         };
         let orphans = each_lane(from.lanes).map(|lane| (from.keys[lane], from.entries[lane]));
         let (orphans, tree, height) =
-            (SmallVec::<[_; FEWEST]>::from_iter(orphans), from.tree, from.height);
+            (SmallVec::<_, FEWEST>::from_iter(orphans), from.tree, from.height);
         self.release(page);
         self.vacate(place);
         for orphan in orphans {

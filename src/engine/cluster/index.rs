@@ -14,7 +14,7 @@ use crate::model::{HostPort, Label, Protocol, Requirement, Test, Text};
 
 /// A list while it is short: a bitset for each host name would take quadratic memory.
 pub enum Members {
-    Few(SmallVec<[u32; 4]>),
+    Few(SmallVec<u32, 4>),
     Many(NodeSet),
 }
 

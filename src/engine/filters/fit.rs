@@ -32,7 +32,7 @@ impl Shortages {
             nodes.intersect_with(&result.feasible);
             Some((Rejection::Short(resource.clone()), nodes))
         };
-        let shortfalls: SmallVec<[_; 4]> =
+        let shortfalls: SmallVec<_, 4> =
             pod.footprint.requests.iter().filter_map(shortfall).collect();
         result.reject_for_each(shortfalls);
     }

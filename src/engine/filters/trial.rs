@@ -15,12 +15,12 @@ pub struct Trial<'a> {
     rules: &'a Rules<'a>,
     node: NodeId,
     /// For each of the pod's requests, the room that would be left after it.
-    spare: SmallVec<[i128; 4]>,
+    spare: SmallVec<i128, 4>,
     port_clashes: i32,
     /// Kept only if the pod has volumes itself.
     pods_with_volumes: Vec<&'a Pod>,
     exclusive_uses: i32,
-    spread_changes: SmallVec<[i32; 2]>,
+    spread_changes: SmallVec<i32, 2>,
     affinity: Shift,
 }
 
@@ -40,7 +40,7 @@ impl<'a> Trial<'a> {
             port_clashes: 0,
             pods_with_volumes: Vec::new(),
             exclusive_uses: 0,
-            spread_changes: smallvec::smallvec![0; rules.spreads.len()],
+            spread_changes: std::iter::repeat_n(0, rules.spreads.len()).collect(),
             affinity: Shift::default(),
         };
         if !footprint.host_ports.is_empty() {

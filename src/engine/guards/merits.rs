@@ -73,7 +73,7 @@ impl Sums {
     /// Adds to the nodes in `words`, which begin at block `first`.
     fn add(&mut self, first: usize, words: &[usize], amount: u64) {
         for lowest in each_lane(amount) {
-            let mut carries = SmallVec::<[usize; 1]>::from_slice(words);
+            let mut carries = SmallVec::<usize, 1>::from(words);
             for bit in lowest.. {
                 let empty = || NodeSet::with_capacity(self.places);
                 self.bits.resize_with(self.bits.len().max(bit + 1), empty);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use jiff::{SignedDuration, Timestamp};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::engine::cluster::Cluster;
 use crate::engine::forecast::{Forecast, QUANTILES};
@@ -32,12 +32,12 @@ pub struct Run {
     pub delay: f32,
     pub holds_node: bool,
     pub least_hourly: f32,
-    pub by_clock: SmallVec<[Schedule; 2]>,
+    pub by_clock: SmallVec<Schedule, 2>,
 }
 
 pub struct Schedule {
     /// They cover the longest quantile.
-    pub spans: SmallVec<[Span; 1]>,
+    pub spans: SmallVec<Span, 1>,
     /// Each quantile's hours, counted by their factors.
     pub weighted: [f32; QUANTILES],
     /// The mean of those, as are the next two.
@@ -88,9 +88,9 @@ impl Schedule {
     fn new(clock: &Clock, tariff: Option<&Tariff>, forecast: &Forecast, start: Timestamp) -> Self {
         let hours = forecast.seconds.map(|seconds| seconds as f32 / 3600.0);
         let longest = SignedDuration::from_secs(forecast.seconds[QUANTILES - 1].into());
-        let spans: SmallVec<[Span; 1]> = match tariff {
+        let spans: SmallVec<Span, 1> = match tariff {
             Some(tariff) => tariff.spans(clock.zone_or_utc(), start, longest).into(),
-            None => smallvec![Span { start: 0.0, end: hours[QUANTILES - 1], factor: 1.0 }],
+            None => SmallVec::from([Span { start: 0.0, end: hours[QUANTILES - 1], factor: 1.0 }]),
         };
         // The sum is made as `cost` makes it for a node, so that equal times give equal sums.
         let weighted = hours.map(|hours| {

@@ -24,7 +24,7 @@ impl<'a> Budgets<'a> {
     }
 
     /// For each pod in turn, whether evicting it after those before would break a budget.
-    pub fn protected(&mut self, pods: &[&Arc<Pod>]) -> SmallVec<[bool; 16]> {
+    pub fn protected(&mut self, pods: &[&Arc<Pod>]) -> SmallVec<bool, 16> {
         let protected = pods.iter().map(|pod| {
             let budgets = self.0.get_mut(&*pod.namespace).into_iter().flatten();
             budgets.filter(|(budget, _)| budget.covers(pod)).fold(false, |broken, (_, left)| {

@@ -15,7 +15,7 @@ use crate::model::Pod;
 pub struct Candidate<'a> {
     pub node: NodeId,
     /// The most important first.
-    pub victims: SmallVec<[&'a Arc<Pod>; 8]>,
+    pub victims: SmallVec<&'a Arc<Pod>, 8>,
     pub broken_budgets: usize,
 }
 
@@ -27,8 +27,7 @@ impl<'a> Candidate<'a> {
         budgets: &mut Budgets,
     ) -> Result<Self, Vec<Rejection>> {
         let pods = rules.cluster.host(node).pods.iter();
-        let mut lower: SmallVec<[_; 16]> =
-            pods.filter(|other| is_lower(other, rules.pod)).collect();
+        let mut lower: SmallVec<_, 16> = pods.filter(|other| is_lower(other, rules.pod)).collect();
         let mut trial = Trial::new(rules, node);
         lower.iter().for_each(|other| trial.remove(other));
         if !trial.passes() {

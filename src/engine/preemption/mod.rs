@@ -159,7 +159,7 @@ fn obstacles(rules: &Rules, feasibility: &Feasibility, nodes: &NodeSet) -> Vec<(
 /// `None` if we have not seen every node and victim.
 pub fn least_harmful(cluster: &Cluster, proposals: &[Proposal]) -> Option<NodeId> {
     let candidate = |Proposal { node, victims, broken_budgets }: &Proposal| {
-        let mut victims: SmallVec<[_; 8]> =
+        let mut victims: SmallVec<_, 8> =
             victims.iter().map(|uid| cluster.placed(uid)).collect::<Option<_>>()?;
         victims.sort_by_key(|victim| Reverse(importance(victim)));
         let node = cluster.find(node).filter(|_| !victims.is_empty())?;

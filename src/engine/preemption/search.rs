@@ -56,7 +56,7 @@ impl Search {
             cluster.blocks().len() >= MANY_BLOCKS
                 && bounds.stale_count(cluster, nodes) >= MANY_BLOCKS
         });
-        let mut shares = SmallVec::<[_; 1]>::from_iter(bounds.split(agents).map(|it| (it, None)));
+        let mut shares = SmallVec::<_, 1>::from_iter(bounds.split(agents).map(|it| (it, None)));
         self.agents.work(&mut shares, |_, (bounds, best)| *best = least_harm(rules, nodes, bounds));
         let (_, node) = best_of(cluster, shares.into_iter().filter_map(|(_, best)| best))?;
         Candidate::on(rules, node, &mut Budgets::of(cluster)).ok()
@@ -94,7 +94,7 @@ fn least_harm(
         if !could_win(&(harm, node), &best) {
             continue;
         }
-        let mut floors: SmallVec<[_; BLOCK]> = floors(node / BLOCK).collect();
+        let mut floors: SmallVec<_, BLOCK> = floors(node / BLOCK).collect();
         floors.sort_unstable();
         let mut least = None;
         for floor in floors {

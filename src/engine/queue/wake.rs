@@ -188,7 +188,7 @@ impl Wakes {
     ) -> impl Fn(&dyn Fn(&Host) -> bool) -> bool + 'a {
         let host = |name: &Text| Some(cluster.host(cluster.find(name)?));
         let mut others = self.roomier_nodes.iter();
-        let first: SmallVec<[_; 4]> = others.by_ref().take(4).filter_map(host).collect();
+        let first: SmallVec<_, 4> = others.by_ref().take(4).filter_map(host).collect();
         move |test| first.iter().copied().chain(others.clone().filter_map(host)).any(test)
     }
 

@@ -10,7 +10,7 @@ use crate::pareto::{Points, extent};
 const LEAST_RANGE: f32 = 1e-4;
 
 /// The greatest value that each budget allows, in the order of the goals.
-pub type Limits = SmallVec<[Option<f32>; 8]>;
+pub type Limits = SmallVec<Option<f32>, 8>;
 
 /// The indices of the points that are within every budget and, of those, nearest to the ideal
 /// point. `distances` is scratch space.

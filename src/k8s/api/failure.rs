@@ -26,7 +26,7 @@ impl Failure {
         let status = protobuf::status(body.clone()).or_else(|_| serde_json::from_slice(&body));
         // A proxy or load balancer answers in words of its own.
         let status = status.unwrap_or_else(|_| Status {
-            message: String::from_utf8_lossy(&body).into(),
+            message: String::from_utf8_lossy_owned(body.into()),
             code: 500,
         });
         Self::answered(permission, code.unwrap_or(status.code as u16), &status.message)

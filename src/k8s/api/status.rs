@@ -94,7 +94,7 @@ impl Api {
             "reason": reason,
             "message": message,
             "observedGeneration": meta.generation,
-            "lastTransitionTime": shown.map_or(Timestamp::now(), |c| c.last_transition_time.0),
+            "lastTransitionTime": shown.map_or_else(|| json!(Timestamp::now()), |c| json!(c.last_transition_time)),
         });
         let path = path_of::<PolicyObject>("", &meta.name);
         let permission = "patch schedulingpolicies/status";

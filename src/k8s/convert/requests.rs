@@ -83,7 +83,7 @@ fn container_requests(pod: &Pod, container: &Container, resizable: bool) -> Amou
 
 /// Unlike [`Resources`], this is exact, and tells a request of 0 from none.
 #[derive(Default)]
-struct Amounts(SmallVec<[(Text, Quantity); 3]>);
+struct Amounts(SmallVec<(Text, Quantity), 3>);
 
 impl Amounts {
     /// Takes in `others`, and combines the two amounts where both name a resource.

@@ -4,7 +4,6 @@ mod body;
 mod patience;
 mod tls;
 
-use std::convert::Infallible;
 use std::fmt::Display;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::rc::Rc;
@@ -139,7 +138,7 @@ impl<F: AsyncFn(&Parts, &[u8]) -> Response<String>> Site<F> {
                 Err(refusal) => (refusal.into(), Body::default()),
             };
             let token = patience.answered();
-            Ok::<_, Infallible>(response.map(|text| Full::new(body.exchange_for(text, token))))
+            Ok::<_, !>(response.map(|text| Full::new(body.exchange_for(text, token))))
         });
         let mut http = http1::Builder::new();
         // Without `writev`, hyper would copy an answer, and drop ours before it was sent.

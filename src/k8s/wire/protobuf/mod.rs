@@ -44,7 +44,7 @@ struct Part<'a> {
     bytes: &'a [u8],
 }
 
-type Parts<'a> = SmallVec<[Part<'a>; 16]>;
+type Parts<'a> = SmallVec<Part<'a>, 16>;
 
 impl<'a> Part<'a> {
     const NONE: Self = Self { field: &(0, "", Shape::Text), number: 0, bytes: &[] };
@@ -133,7 +133,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
             }
             Shape::Map(shape) => {
                 let pairs = self.parts.iter().map(|entry| entry.pair());
-                let pairs = pairs.collect::<Result<SmallVec<[_; 8]>>>()?;
+                let pairs = pairs.collect::<Result<SmallVec<_, 8>>>()?;
                 let entries = pairs
                     .iter()
                     .map(|[key, value]| (Value::of(&Shape::Text, key), Value::of(shape, value)));
