@@ -30,7 +30,7 @@ const STRETCHES: [&[&str]; 2] = [&["00000"], &["00235", "00236"]];
 fn main() -> Result<()> {
     let folder = common::data_folder()?.join("traces/google-2011");
     for parts in STRETCHES {
-        let mut rows = Vec::<(String, Vec<[f64; 7]>)>::new();
+        let mut rows = Vec::<(String, Vec<[f64; 8]>)>::new();
         for seed in 0..SEEDS {
             let mut scenario = scenario(&folder, parts, seed)?;
             let hybrids = STALENESS.map(|seconds| {
@@ -52,17 +52,17 @@ fn main() -> Result<()> {
             }
         }
         println!(
-            "| Part {} | CPU in use | Memory in use | Tasks finished an hour | Their CPU hours an hour | Mean wait | Preemptions | Lost |\n|{}",
+            "| Part {} | CPU in use | By runs that are cut short | Memory in use | Tasks finished an hour | Their CPU hours an hour | Mean wait | Preemptions | Lost |\n|{}",
             parts.join(" and "),
-            " --- |".repeat(8)
+            " --- |".repeat(9)
         );
         for (name, runs) in rows {
-            let [cpu, memory, finished, work, wait, preemptions, lost] =
+            let [cpu, wasted, memory, finished, work, wait, preemptions, lost] =
                 std::array::from_fn(|nth| {
                     runs.iter().map(|run| run[nth]).sum::<f64>() / SEEDS as f64
                 });
             println!(
-                "| {name} | {cpu:.1}% | {memory:.1}% | {finished:.0} | {work:.0} | {wait:.0} s | {preemptions:.0} | {lost:.0} |"
+                "| {name} | {cpu:.1}% | {wasted:.1}% | {memory:.1}% | {finished:.0} | {work:.0} | {wait:.0} s | {preemptions:.0} | {lost:.0} |"
             );
         }
         println!();
@@ -110,8 +110,8 @@ fn scenario(folder: &Path, parts: &[&str], seed: u64) -> Result<Scenario> {
     Ok(scenario)
 }
 
-/// A task that never starts waits until the end.
-fn measures(scenario: &Scenario, log: &Log) -> [f64; 7] {
+/// A task waits whenever it is not running, until it finishes or the replay ends.
+fn measures(scenario: &Scenario, log: &Log) -> [f64; 8] {
     let (trace, End::Cut(end) | End::NotBefore(end)) = (&scenario.trace, scenario.trace.end);
     let (mut room, mut used) = ([0.0; 2], [0.0; 2]);
     for machine in &scenario.site.given {
@@ -119,21 +119,26 @@ fn measures(scenario: &Scenario, log: &Log) -> [f64; 7] {
         room[0] += machine.node.allocatable.cpu as f64 * time;
         room[1] += machine.node.allocatable.memory as f64 * time;
     }
-    let (mut starts, mut finished, mut work) = (vec![end; trace.tasks.len()], 0.0, 0.0);
+    let mut waited: Millis = trace.tasks.iter().map(|task| (end - task.arrival).max(0)).sum();
+    let (mut finished, mut work, mut wasted) = (0.0, 0.0, 0.0);
     for stint in &log.stints {
         let (task, time) = (&trace.tasks[stint.task as usize], stint.ended - stint.started);
         let requests = &trace.pod_of(task).footprint.requests;
-        used[0] += requests.cpu as f64 * time as f64;
+        let cpu_time = requests.cpu as f64 * time as f64;
+        used[0] += cpu_time;
         used[1] += requests.memory as f64 * time as f64;
-        starts[stint.task as usize] = starts[stint.task as usize].min(stint.started);
+        waited -= time;
         if task.life == Life::Runs(time) {
             finished += 1.0;
-            work += requests.cpu as f64 / 1000.0 * time as f64 / HOUR as f64;
+            work += cpu_time / 1000.0 / HOUR as f64;
+            waited -= end - stint.ended;
+        } else if stint.ended < end {
+            wasted += cpu_time;
         }
     }
-    let waits = starts.iter().zip(&trace.tasks).map(|(start, task)| (start - task.arrival).max(0));
-    let wait = waits.sum::<Millis>() as f64 / (trace.tasks.len() as Millis * SECOND) as f64;
+    let wait = waited as f64 / (trace.tasks.len() as Millis * SECOND) as f64;
     let hours = (end - trace.begin) as f64 / HOUR as f64;
     let [cpu, memory] = [0, 1].map(|nth| 100.0 * used[nth] / room[nth]);
-    [cpu, memory, finished / hours, work / hours, wait, log.preemptions as f64, log.lost as f64]
+    let (wasted, preemptions) = (100.0 * wasted / room[0], log.preemptions as f64);
+    [cpu, wasted, memory, finished / hours, work / hours, wait, preemptions, log.lost as f64]
 }

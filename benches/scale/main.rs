@@ -10,7 +10,7 @@ mod fleet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use jiff::SignedDuration;
 use lsmos::engine::{Agents, Change, Engine};
@@ -148,13 +148,19 @@ fn decide(case: Case, nodes: usize) -> Result<Times> {
         let shape = shaped(case, RESIDENT_SHAPES + nth / case.replicas);
         engine.apply(now, Change::Pod(Pod { uid: format!("pod-{nth}").into(), ..shape }));
     }
-    let mut micros = Vec::new();
+    let mut residents = Vec::from_iter(
+        engine.cluster().hosts().flat_map(|(_, it)| &it.pods).map(|it| it.uid.clone()),
+    );
+    Rng::with_seed(2).shuffle(&mut residents);
+    let (mut leavers, mut micros) = (residents.into_iter(), Vec::new());
     for _ in 0..decisions {
         now += SignedDuration::from_millis(1);
         let start = Instant::now();
-        let is_placed = engine.attempt(now).is_some_and(|attempt| attempt.node.is_some());
+        let attempt = engine.attempt(now);
         micros.push(start.elapsed().as_secs_f64() * 1e6);
-        ensure!(is_placed, "every pod should fit");
+        ensure!(attempt.is_some_and(|it| it.node.is_some()), "every pod should fit");
+        // Or a small cluster would fill up. The next decision pays for updating the blackboards.
+        engine.apply(now, Change::PodGone(leavers.next().context("too few pods")?));
     }
     Ok(Times::of(micros))
 }

@@ -2,12 +2,13 @@
 
 use fastrand::Rng;
 use lsmos::model::{
-    Billing, DEFAULT_POLICY, Goal, Objective, Owner, OwnerKind, PastRun, Policy, Preset, PriceRule,
-    Ranking, Tariff,
+    Billing, DEFAULT_POLICY, Goal, LabelSelector, Objective, Owner, OwnerKind, PastRun, Policy,
+    Preset, PriceRule, Ranking, Tariff,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::generator::with_energy;
 use super::scan::{self, Crews};
 use super::*;
 
@@ -89,15 +90,20 @@ impl Dice {
         let nights = PriceRule {
             labels: [("tariff", "0")].into_iter().collect(),
             tariff: Some(Tariff::cheap_nights().clone()),
-            ..PriceRule::default()
+            ..with_energy(&mut self.rng)
+        };
+        let metered = PriceRule {
+            labels: [("tariff", "1")].into_iter().collect(),
+            ..with_energy(&mut self.rng)
         };
         let ranking = if self.rng.bool() { listed } else { Ranking::Preset(Preset::Cost) };
-        Policy { ranking, prices: [nights].into(), ..Policy::default() }
+        Policy { ranking, prices: [nights, metered].into(), ..Policy::default() }
     }
 }
 
 fn run(mut dice: Dice, nodes: usize) {
-    let (mut crews, mut pods, mut ranked) = (Crews::new(), Vec::new(), 0);
+    let (mut crews, mut pods, mut ranked) =
+        (Crews::within(&LabelSelector::default()), Vec::new(), 0);
     for (kind, longest) in KINDS.into_iter().zip([600, 40_000]) {
         for nth in 0..20 {
             let run = PastRun { ended: nth, ran: dice.rng.u32(1..longest), declared: None };

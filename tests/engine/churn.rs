@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use fearless_simd::Level;
 use lsmos::engine::{Agents, Attempt, Change, Decider, Decision, Engine, Occasion};
-use lsmos::model::{DEFAULT_POLICY, FrontMethod, Policy};
+use lsmos::model::{DEFAULT_POLICY, FrontMethod, LabelSelector, Policy, Requirement, Test};
 use lsmos::pareto::vector_levels;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -57,7 +57,8 @@ fn check_attempt(
 
 fn run(seed: u64, node_names: usize) {
     let mut generator = Generator { rng: Rng::with_seed(seed), node_names };
-    let (mut crews, mut world, mut binding) = (Crews::new(), World::default(), Vec::new());
+    let (mut crews, mut world, mut binding) =
+        (Crews::within(&LabelSelector::default()), World::default(), Vec::new());
     for node in (0..node_names * 2).map(|_| generator.node()) {
         world.nodes.insert(node.name.clone(), node.clone());
         crews.apply(at(0), Change::Node(node));
@@ -89,6 +90,46 @@ fn run(seed: u64, node_names: usize) {
     }
 }
 
+/// With gangs, deadlines, volumes, nodes that end and a territory, over hours.
+fn run_with_every_rule(seed: u64, node_names: usize) {
+    let mut generator = Generator { rng: Rng::with_seed(seed), node_names };
+    let test = Test::NotIn(["x".into()].into());
+    let territory = LabelSelector([Requirement { key: "a".into(), test }].into());
+    let (mut crews, mut world) = (Crews::within(&territory), World::default());
+    let nodes = Vec::from_iter((0..node_names * 2).map(|_| Change::Node(generator.node())));
+    nodes.into_iter().chain(generator.storage()).for_each(|change| crews.apply(at(0), change));
+    for step in 0..STEPS {
+        let now = 60 * step;
+        match generator.change(&mut world, &mut Vec::new(), step) {
+            Change::Node(mut node) => {
+                generator.give_end(&mut node, now);
+                crews.apply(at(now), Change::Node(node));
+            }
+            Change::Pod(mut pod) => {
+                generator.give_claim_or_deadline(&mut pod, now);
+                for pod in generator.copies(pod) {
+                    world.pods.insert(pod.name.clone(), pod.clone());
+                    crews.apply(at(now), Change::Pod(pod));
+                }
+            }
+            change => crews.apply(at(now), change),
+        }
+        while let Some(attempt) = crews.attempt(at(now)) {
+            let cluster = crews.engine().cluster();
+            let host = attempt.node.map(|name| cluster.host(cluster.find(&name).unwrap()));
+            assert!(host.is_none_or(|host| territory.matches(&host.node.labels)));
+            let victims = attempt.evictions.iter();
+            victims.for_each(|pod| crews.apply(at(now), Change::PodGone(pod.uid.clone())));
+        }
+        let mut probe = generator.pod("probe");
+        generator.give_claim_or_deadline(&mut probe, now);
+        let (decision, engine) = (crews.decide(&probe, at(now)), crews.engine());
+        let (policy, occasion) =
+            (engine.policies().default_policy(), engine.occasion(&probe, at(now)));
+        scan::check(engine.cluster(), (&probe, policy), occasion, &decision);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
@@ -100,5 +141,13 @@ proptest! {
         node_names in prop_oneof![3 => 1usize..12, 1 => 100usize..400],
     ) {
         run(seed, node_names);
+    }
+
+    #[test]
+    fn agents_and_a_scan_agree_under_every_rule(
+        seed: u64,
+        node_names in prop_oneof![1usize..12, 100usize..400],
+    ) {
+        run_with_every_rule(seed, node_names);
     }
 }

@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use lsmos::model::{
-    Billing, DEFAULT_POLICY, Effect, HostPort, LabelSelector, NodeTerm, Owner, OwnerKind, PodTerm,
-    Policy, Preset, PriceRule, Protocol, Ranking, Requirement, Spread, Taint, Tariff, Test, Text,
-    Timeline, Toleration,
+    Billing, Claim, DEFAULT_POLICY, Due, Effect, Feed, Gang, HostPort, LabelSelector, Measure,
+    Mount, News, NodeTerm, Origin, Owner, OwnerKind, PodTerm, Policy, Preset, PriceRule, Protocol,
+    Ranking, Requirement, Spread, Taint, Tariff, Test, Text, Timeline, Toleration, Volume,
 };
 
 use super::reference::World;
@@ -96,7 +96,7 @@ impl Generator {
         }
     }
 
-    fn pod(&mut self, name: &str) -> Pod {
+    pub fn pod(&mut self, name: &str) -> Pod {
         let mut pod = pod(name, self.pick(&[0, 1, 1, 2, 5]));
         if self.one_in(3) {
             return pod;
@@ -144,7 +144,7 @@ impl Generator {
         let rule = PriceRule {
             labels: [("a", self.value())].into_iter().collect(),
             tariff: Some(Tariff::cheap_nights().clone()),
-            ..PriceRule::default()
+            ..with_energy(&mut self.rng)
         };
         let timeline = Timeline {
             home_region: Some("eu-west-1".into()),
@@ -155,6 +155,7 @@ impl Generator {
                 Preset::Cost,
                 Preset::Balanced,
                 Preset::Headroom,
+                Preset::Carbon,
             ])),
             prices: self.some(1, |_| rule.clone()).into(),
             timeline: self.one_in(2).then_some(timeline),
@@ -199,4 +200,57 @@ impl Generator {
             }
         }
     }
+}
+
+/// The rules that the reference does not know.
+impl Generator {
+    /// Claims, each bound to a volume that only some nodes reach.
+    pub fn storage(&mut self) -> Vec<Change> {
+        let pair = |name: &str| {
+            let claim = Claim { volume: Some(name.into()), is_bound: true, ..Claim::default() };
+            let volume = Volume { node_terms: Some([self.term()].into()), ..Volume::default() };
+            [News::of(&format!("default/{name}"), claim), News::of(name, volume)]
+        };
+        ["1", "2", "3", "x"].into_iter().flat_map(pair).map(Change::Fact).collect()
+    }
+
+    pub fn give_end(&mut self, node: &mut Node, now: i64) {
+        node.available_until =
+            self.one_in(3).then(|| at(now + self.rng.i64(..).rem_euclid(86_400)));
+    }
+
+    pub fn give_claim_or_deadline(&mut self, pod: &mut Pod, now: i64) {
+        footprint(pod).mounts = self.rarely(|g| Mount::Claim {
+            key: format!("default/{}", g.value()).into(),
+            ephemeral: false,
+        });
+        if self.one_in(4) && pod.node.is_none() {
+            let due = Some(Due::FinishBy(at(now + self.pick(&[600, 86_400]))));
+            footprint(pod).lifetime = Lifetime::Job;
+            pod.timing = Some(Timing { declared: Some(3600), due, ..Timing::default() }.into());
+        }
+    }
+
+    /// Now and then makes a pending pod a gang of its like.
+    pub fn copies(&mut self, mut pod: Pod) -> Vec<Pod> {
+        if pod.node.is_some() || !self.one_in(5) {
+            return vec![pod];
+        }
+        let (size, topology) = (self.rng.u32(2..6), self.one_in(2).then(|| "b".into()));
+        let gang = Gang { key: pod.name.clone(), size: Some(size), topology, ..Gang::default() };
+        footprint(&mut pod).gang = Some(gang.into());
+        let names = (0..size).map(|nth| Text::from(format!("{}-{nth}", pod.name)));
+        names.map(|name| Pod { uid: name.as_str().into(), name, ..pod.clone() }).collect()
+    }
+}
+
+/// A rule that may count electricity, at a price that may be negative, and carbon.
+pub fn with_energy(rng: &mut Rng) -> PriceRule {
+    let mut feed = |measure, values: [f64; 2]| {
+        let origin = Origin::Constant(*values.get(rng.usize(..3))?);
+        Some(Feed { measure, origin, column: None, scale: 1.0, series: None }.into())
+    };
+    let (electricity, carbon) =
+        (feed(Measure::Electricity, [-4000.0, 300.0]), feed(Measure::Carbon, [20.0, 800.0]));
+    PriceRule { electricity, carbon, ..PriceRule::default() }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use fearless_simd::Level;
 use lsmos::engine::{Agents, Attempt, Cluster, Decider, Decision, Occasion, goals};
-use lsmos::model::{Goal, Policy};
+use lsmos::model::{Goal, LabelSelector, Policy};
 
 use super::*;
 
@@ -12,10 +12,14 @@ use super::*;
 pub struct Crews([Engine; 3]);
 
 impl Crews {
-    pub fn new() -> Self {
+    pub fn within(territory: &LabelSelector) -> Self {
         static AGENTS: LazyLock<[Agents; 3]> =
             LazyLock::new(|| [1, 2, 7].map(|count| Agents::exactly(count).unwrap()));
-        Self(AGENTS.clone().map(|agents| Engine::new("lsmos").with_agents(agents)))
+        Self(
+            AGENTS
+                .clone()
+                .map(|agents| Engine::new("lsmos").with_agents(agents).within(territory.clone())),
+        )
     }
 
     pub fn engine(&self) -> &Engine {

@@ -45,3 +45,16 @@ fn a_pod_on_another_scheduler_s_node_still_keeps_ours_out_of_its_zone() {
     let nodes = [in_pool("a", "ours", "1"), in_pool("b", "ours", "2"), in_pool("c", "theirs", "1")];
     assert_eq!(within_our_pool(&nodes, &[theirs, pod("p", 1)]).attempts(0), ["p>b"]);
 }
+
+#[test]
+fn a_consolidation_counts_on_no_room_elsewhere() {
+    let mut nodes = ["a", "b", "c", "d"].map(|name| in_pool(name, "ours", "1"));
+    nodes[3] = in_pool("d", "theirs", "1");
+    nodes[..3].iter_mut().for_each(|node| node.price.hourly = Some(1.0));
+    nodes[3].allocatable.cpu *= 100;
+    let pods = ["a", "b", "c"].map(|node| placed(node, 1, node));
+    let plan =
+        within_our_pool(&nodes, &pods).0.consolidate(&["a", "b", "c"].map(Into::into), 9, at(0));
+    let targets = Vec::from_iter(plan.releases.iter().map(|release| &release.moves[0].1));
+    assert!(targets.len() == 2 && targets[0] == targets[1] && targets[0] != "d", "{targets:?}");
+}
