@@ -48,6 +48,18 @@ metadata:
     app.kubernetes.io/instance: "lsmos"
     app.kubernetes.io/version: "0.1.0"
 ---
+# Source: lsmos/templates/scheduler-name.yaml
+# Grants nothing. While it exists, Helm refuses a second release that would answer to the same name.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "lsmos:scheduler-name:lsmos"
+  labels:
+    app.kubernetes.io/name: lsmos
+    app.kubernetes.io/instance: "lsmos"
+    app.kubernetes.io/version: "0.1.0"
+
+---
 # Source: lsmos/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -595,6 +595,18 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, delete]}
   - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims, persistentvolumes], verbs: [patch]}
 ---
+# Source: lsmos/templates/scheduler-name.yaml
+# Grants nothing. While it exists, Helm refuses a second release that would answer to the same name.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "lsmos:scheduler-name:lsmos"
+  labels:
+    app.kubernetes.io/name: lsmos
+    app.kubernetes.io/instance: "lsmos"
+    app.kubernetes.io/version: "0.1.0"
+
+---
 # Source: lsmos/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -32,8 +32,10 @@ impl ControlPlane {
             self.api.create(&object("v1", "Namespace", NAMESPACE, json!({})))?;
         }
         let mut objects = chart::objects("lsmos", settings)?;
-        objects
-            .retain(|it| it["kind"] == "ServiceAccount" || it["kind"].to_string().contains("Role"));
+        // Several accounts may serve one scheduler name, so the role that reserves it is left out.
+        objects.retain(|it| {
+            it["kind"] == "ServiceAccount" || it["rules"].is_array() || it["roleRef"].is_object()
+        });
         self.api.create_all(&objects)?;
         self.installed_account(name, probe)
     }

@@ -69,7 +69,7 @@ impl Consolidate {
             if !self.apply {
                 return print_plan(snapshot).map(drop);
             }
-            consolidate::clean_up(&api, &mut snapshot).await?;
+            consolidate::clean_up(&api, &terms, &mut snapshot).await?;
             let releases = print_plan(snapshot)?.consolidation.releases;
             consolidate::apply(&api, &releases, &terms, self.timeout).await
         })

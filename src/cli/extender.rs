@@ -39,8 +39,7 @@ impl Extender {
             tls_cert.zip(tls_key).zip(client_ca).map(|((certificate, key), client_authority)| {
                 TlsFiles { certificate, key, client_authority }
             });
-        // kube-scheduler has the last word, so only it can keep to some nodes.
-        let live = live.within(Default::default())?;
+        let live = live.options()?;
         block_on(extender::run(Options { live, listen, metrics_listen, tls }))
     }
 }

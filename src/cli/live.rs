@@ -5,9 +5,9 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::{AgentCount, ClusterAccess, PolicyFile};
+use super::{AgentCount, ClusterAccess, PolicyFile, Territory};
 use crate::live::Options;
-use crate::model::LabelSelector;
+use crate::model::is_subdomain;
 
 #[derive(Args)]
 pub struct Live {
@@ -17,14 +17,17 @@ pub struct Live {
     #[command(flatten)]
     policy: PolicyFile,
     #[command(flatten)]
+    territory: Territory,
+    #[command(flatten)]
     agents: AgentCount,
     #[command(flatten)]
     access: ClusterAccess,
 }
 
 impl Live {
-    pub fn within(self, territory: LabelSelector) -> Result<Options> {
-        let Self { scheduler_name, policy, agents, access } = self;
+    pub fn options(self) -> Result<Options> {
+        let Self { scheduler_name, policy, territory, agents, access } = self;
+        let territory = territory.node_selector.unwrap_or_default();
         let (access, agents) = (access.into(), agents.start()?);
         Ok(Options { access, scheduler_name, policy_file: policy.path, agents, territory })
     }
@@ -32,12 +35,8 @@ impl Live {
 
 /// A scheduler's name is also that of its Lease and of its events' controller, and must suit both.
 pub fn name(name: &str) -> Result<String> {
-    let is_label = |label: &str| {
-        let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
-        !label.is_empty() && label.bytes().all(is_allowed) && label.trim_matches('-') == label
-    };
     ensure!(
-        name.len() <= 63 && name.split('.').all(is_label),
+        name.len() <= 63 && is_subdomain(name),
         "use up to 63 small letters, digits, '-' and '.', with a letter or digit at each end"
     );
     Ok(name.into())

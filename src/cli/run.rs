@@ -5,16 +5,14 @@ use std::net::SocketAddr;
 use anyhow::Result;
 use clap::Args;
 
+use super::block_on;
 use super::live::{Live, address, name};
-use super::{Territory, block_on};
 use crate::scheduler::{self, Options};
 
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
     live: Live,
-    #[command(flatten)]
-    territory: Territory,
     /// Where to serve /healthz, /readyz and /metrics [default: 127.0.0.1:10270]
     #[arg(long, value_name = "ADDR", value_parser = address)]
     listen: Option<SocketAddr>,
@@ -31,9 +29,8 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<()> {
-        let Self { live, territory, listen, dry_run, lease_namespace, no_election } = self;
-        let (live, elect) =
-            (live.within(territory.node_selector.unwrap_or_default())?, !no_election);
+        let Self { live, listen, dry_run, lease_namespace, no_election } = self;
+        let (live, elect) = (live.options()?, !no_election);
         block_on(scheduler::run(Options { live, listen, dry_run, elect, lease_namespace }))
     }
 }

@@ -14,13 +14,19 @@ use super::drain::Drain;
 use super::replacements::Replacements;
 use super::{Survey, Terms};
 use crate::engine::Release;
-use crate::k8s::api::{Api, Mark};
+use crate::k8s::api::{Api, Mark, Marker};
 use crate::k8s::{Snapshot, wire};
 use crate::live::Stop;
 use crate::model::{Node, Pod, Text};
 
+impl Terms {
+    fn marker<'a>(&'a self, api: &'a Api) -> Marker<'a> {
+        Marker { api, scheduler: &self.scheduler }
+    }
+}
+
 /// Undoes what a run that was killed has left, both in the cluster and in the snapshot.
-pub async fn clean_up(api: &Api, snapshot: &mut Snapshot) -> Result<()> {
+pub async fn clean_up(api: &Api, terms: &Terms, snapshot: &mut Snapshot) -> Result<()> {
     let is_ours = |taint: &wire::Taint| taint.key == Node::CONSOLIDATING;
     for node in &mut snapshot.nodes {
         let (name, Some(taint)) =
@@ -28,10 +34,9 @@ pub async fn clean_up(api: &Api, snapshot: &mut Snapshot) -> Result<()> {
         else {
             continue;
         };
-        if taint.value.0 != Mark::Emptied.value() {
-            warn!("an earlier run left {name} marked; undoing that");
+        if taint.value.0 != Mark::Emptied.value() && terms.marker(api).mark(name, None).await? {
+            warn!("undid the mark that an earlier run left on {name}");
             node.spec.unschedulable &= taint.value.0 != Mark::Draining.value();
-            api.mark_node(name, None).await?;
             node.spec.taints.retain(|taint| !is_ours(taint));
         }
     }
@@ -56,7 +61,7 @@ pub async fn apply(
     let mut left = Vec::new();
     // The one that is cordoned comes first.
     for node in &marked {
-        if let Err(failure) = api.mark_node(node, None).await {
+        if let Err(failure) = terms.marker(api).mark(node, None).await {
             left.push(format!("{node} ({failure})"));
         }
     }
@@ -85,13 +90,13 @@ async fn release_all(
     marked.sort_by_key(|node| !occupied.iter().any(|release| release.node == *node));
     // Or replacements might go to the nodes that are next.
     for node in marked.iter() {
-        api.mark_node(node, Some(Mark::Planned)).await?;
+        terms.marker(api).mark(node, Some(Mark::Planned)).await?;
     }
     for Release { node, .. } in occupied {
         let emptied = release(api, node, marked, terms, patience).await;
         let mark =
             emptied.with_context(|| format!("cannot empty {node}"))?.then_some(Mark::Emptied);
-        api.mark_node(node, mark).await?;
+        terms.marker(api).mark(node, mark).await?;
         marked.retain(|other| other != node);
     }
     Ok(())
@@ -105,8 +110,8 @@ async fn release(
     terms: &Terms,
     patience: Duration,
 ) -> Result<bool> {
-    if !api.mark_node(node, Some(Mark::Draining)).await? {
-        warn!("{node} stays: it has gone, or someone else has cordoned it");
+    if !terms.marker(api).mark(node, Some(Mark::Draining)).await? {
+        warn!("{node} stays: it has gone, or someone else has cordoned or marked it");
         return Ok(false);
     }
     // Only now is it certain which pods are there.
@@ -141,9 +146,12 @@ async fn pods_to_move(
         }
     }
     let now = Timestamp::now();
-    let Survey { mut still, kept, .. } = Survey::of(snapshot, terms, now)?;
+    let Survey { mut still, candidates, kept } = Survey::of(snapshot, terms, now)?;
     if let Some((_, why)) = kept.into_iter().find(|(kept, _)| kept == node) {
         return Ok(Err(why));
+    }
+    if !candidates.contains(node) {
+        return Ok(Err("it is no longer a paid node of ours".into()));
     }
     let release = still.engine.drain_alone(node, closed, now);
     Ok(release.map(|release| release.moves.into_iter().map(|(pod, _)| pod).collect()))

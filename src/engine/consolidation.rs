@@ -96,7 +96,8 @@ impl Consolidation {
 
 /// A pod may tolerate a node that is cordoned or down.
 fn destinations(cluster: &Cluster) -> NodeSet {
-    let is_fit = |host: &Host| !host.node.cordoned && !host.node.has_taint(&DOWN);
+    let is_fit =
+        |host: &Host| !host.is_foreign && !host.node.cordoned && !host.node.has_taint(&DOWN);
     let mut nodes = cluster.no_nodes();
     nodes.extend(cluster.hosts().filter(|(_, host)| is_fit(host)).map(|(node, _)| node));
     nodes

@@ -62,3 +62,12 @@ pub fn is_label_value(value: &str) -> bool {
         && !value.starts_with(is_inner)
         && !value.ends_with(is_inner)
 }
+
+/// Of RFC 1123, in small letters.
+pub fn is_subdomain(name: &str) -> bool {
+    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+    let is_label = |label: &str| {
+        !label.is_empty() && label.bytes().all(is_allowed) && label.trim_matches('-') == label
+    };
+    name.len() <= 253 && name.split('.').all(is_label)
+}

@@ -35,7 +35,7 @@ pub use feed::{ConfigMapName, Feed, Measure, Origin};
 pub use gang::{Gang, PodGroup};
 pub use history::{History, PastRun};
 pub use intern::Interner;
-pub use labels::{Label, Labels, is_label_value};
+pub use labels::{Label, Labels, is_label_value, is_subdomain};
 pub use node::{Node, NodeClaim};
 pub use peers::{Budget, PodTerm, Spread};
 pub use pod::{Constraints, Footprint, Lifetime, Owner, OwnerKind, Pod, Uid, Unsupported};

@@ -1,7 +1,11 @@
 {{- /* An upgrade with --reuse-values may have no such section. */}}
 {{- if and (.Values.consolidate).enabled (ne .Values.mode "fallback") }}
 {{- /* A CronJob's name may have 52 characters. */}}
-{{- $name := printf "%s-consolidate" (include "lsmos.fullname" . | trunc 40 | trimSuffix "-") }}
+{{- $stem := include "lsmos.fullname" . }}
+{{- if gt (len $stem) 40 }}
+{{- $stem = printf "%s-%s" (trunc 31 $stem) (sha256sum $stem | trunc 8) }}
+{{- end }}
+{{- $name := printf "%s-consolidate" $stem }}
 {{- /* Under the scheduler's own name, its Service and disruption budget would take these pods in. */}}
 {{- $labels := set (include "lsmos.labels" . | fromYaml) "app.kubernetes.io/name" "lsmos-consolidate" }}
 {{- $clusterMetadata := dict "name" $name "labels" $labels }}
@@ -34,7 +38,7 @@ kind: CronJob
 metadata: {{ $metadata }}
 spec:
   schedule: {{ quote .Values.consolidate.schedule }}
-  # A run undoes the marks of any other.
+  # A run undoes the marks of any other for the same scheduler.
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:

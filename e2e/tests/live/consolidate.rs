@@ -116,6 +116,8 @@ fn it_undoes_its_cordon_after_a_failure_a_signal_or_a_crash() -> Result<()> {
     let mut run = Process::start(&mut apply("--timeout=1h")?, plane.folder())?;
     until_cordoned(api)?;
     run.kill();
+    output_of(&mut apply("--scheduler-name=another")?)?;
+    assert_eq!(spec()?["unschedulable"], true);
     output_of(&mut apply("--max-nodes=0")?)?;
     assert_eq!(spec()?, before);
     Ok(())

@@ -56,7 +56,14 @@ fn two_releases_keep_to_their_own_nodes_leases_and_policies() -> Result<()> {
     // It would fit on batch-1.
     let why = api.why_pending(&create("web", 2, "3")?, "Unschedulable")?;
     assert!(why.contains("2 node(s) didn't match scheduler-enforced node affinity"), "{why}");
-    assert!(running[0].is_leader()? && running[1].is_leader()?);
+    for (lsmos, (pool, _)) in running.iter().zip(POOLS) {
+        assert_eq!(lsmos.metric(&format!("leader_election_master_status{{name={pool:?}}}"))?, 1.0);
+    }
+
+    let options = ["--set", "schedulerName=web,crd.install=false"];
+    let third =
+        output_of(plane.helm()?.args(["install", "third"]).arg(chart::path()).args(options));
+    assert!(third.unwrap_err().to_string().contains("lsmos:scheduler-name:web"));
     Ok(())
 }
 

@@ -31,7 +31,7 @@ pub use events::{Event, Reporter, Severity, Subject};
 pub use evict::Evicted;
 pub use failure::Failure;
 pub use lease::{Campaign, Lease, Standing};
-pub use nodes::Mark;
+pub use nodes::{Mark, Marker};
 pub use snapshot::if_installed;
 pub use status::{PodVersion, Unscheduled};
 pub use watch::Update;

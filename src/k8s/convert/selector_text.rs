@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::selector::requirement;
 use crate::k8s::wire::{Expression, Unquoted};
-use crate::model::{LabelSelector, Requirement, is_label_value};
+use crate::model::{LabelSelector, Requirement, is_label_value, is_subdomain};
 
 /// Each sign comes before any that begins it.
 const SIGNS: [(&str, &str); 5] =
@@ -52,7 +52,7 @@ fn parse_term(term: &str) -> Option<Requirement> {
 fn is_key(key: &str) -> bool {
     let is_name = |name: &str| !name.is_empty() && is_label_value(name);
     match key.split_once('/') {
-        Some((domain, name)) => domain.split('.').all(is_name) && is_name(name),
+        Some((domain, name)) => is_subdomain(domain) && is_name(name),
         None => is_name(key),
     }
 }
@@ -94,6 +94,7 @@ mod tests {
             "!a=b",
             "a>x",
             "a/b/c",
+            "Example.com/a",
         ] {
             assert!(parse_selector(text).is_err(), "{text}");
         }
