@@ -66,9 +66,16 @@ fn main() -> Result<()> {
 
     let heads = Vec::from_iter(sizes.iter().map(usize::to_string)).join(" | ");
     println!("| Mean (99th percentile), µs | {heads} |\n|{}", " --- |".repeat(1 + sizes.len()));
+    let cases = Vec::from_iter(CASES.into_iter().filter(|case| is_wanted(case.name)));
+    let mut rows = Vec::from_iter(cases.iter().map(|_| Vec::new()));
+    // Size by size, or handing a large cluster's memory back would stall a small one's decisions.
+    for &nodes in &sizes {
+        for (&case, times) in cases.iter().zip(&mut rows) {
+            times.push(decide(case, nodes)?);
+        }
+    }
     let mut lines = Vec::new();
-    for case in CASES.into_iter().filter(|case| is_wanted(case.name)) {
-        let times = sizes.iter().map(|&nodes| decide(case, nodes)).collect::<Result<Vec<_>>>()?;
+    for (case, times) in cases.iter().zip(&rows) {
         let cells = Vec::from_iter(times.iter().map(Times::to_string));
         println!("| {} | {} |", case.name, cells.join(" | "));
         lines.push((case.name, Vec::from_iter(times.iter().map(|it| it.mean))));

@@ -18,7 +18,9 @@ pub struct Place {
     pub lane: u8,
 }
 
+/// A search reads all but the keys, which is then one or two lines of the cache.
 #[derive(Default)]
+#[repr(C, align(64))]
 pub struct Page {
     /// A node for each lane of a leaf, and a page for each of any other.
     pub entries: [u32; LANES],

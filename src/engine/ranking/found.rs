@@ -83,30 +83,31 @@ impl Found {
     ) -> u16 {
         let seen = if bookmark.thinnings == self.thinnings { bookmark.points } else { 0 };
         *bookmark = Bookmark { thinnings: self.thinnings, points: self.rows.len() };
-        let (values, mut rest) =
-            (&values[..GOALS], &self.rows[seen.max(self.rows.len().saturating_sub(MOST_RIVALS))..]);
-        let mut ours = [f32x16::splat(simd, 0.0); GOALS];
-        for (ours, values) in ours.iter_mut().zip(values) {
-            *ours = f32x16::load_array_ref(simd, values);
-        }
-        while let (Some(((theirs, rival), earlier)), 1..) = (rest.split_last(), lanes) {
-            rest = earlier;
-            let mut no_better = mask32x16::from_bitmask(simd, lanes.into());
+        let rivals = &self.rows[seen.max(self.rows.len().saturating_sub(MOST_RIVALS))..];
+        let mut left = mask32x16::from_bitmask(simd, lanes.into());
+        for (theirs, rival) in rivals.iter().rev() {
+            let mut no_better = left;
             for goal in 0..GOALS {
-                no_better &= ours[goal].simd_ge(theirs[goal]);
+                no_better &= f32x16::load_array_ref(simd, &values[goal]).simd_ge(theirs[goal]);
             }
-            if no_better.any_true() {
-                let mut tied = no_better;
-                for goal in 0..GOALS {
-                    tied &= ours[goal].simd_eq(theirs[goal]);
-                }
-                lanes &= !(no_better.to_bitmask() as u16);
-                for lane in each_lane(tied.to_bitmask()) {
-                    let is_first =
-                        firsts[lane] != *rival && boards.name(firsts[lane]) < boards.name(*rival);
-                    lanes |= u16::from(is_first) << lane;
-                }
+            if !no_better.any_true() {
+                continue;
             }
+            // Loading these again leaves the registers to the loop above.
+            let (values, mut tied) = (std::hint::black_box(values), no_better);
+            for goal in 0..GOALS {
+                tied &= f32x16::load_array_ref(simd, &values[goal]).simd_eq(theirs[goal]);
+            }
+            lanes &= !(no_better.to_bitmask() as u16);
+            for lane in each_lane(tied.to_bitmask()) {
+                let is_first =
+                    firsts[lane] != *rival && boards.name(firsts[lane]) < boards.name(*rival);
+                lanes |= u16::from(is_first) << lane;
+            }
+            if lanes == 0 {
+                break;
+            }
+            left = mask32x16::from_bitmask(simd, lanes.into());
         }
         lanes
     }
