@@ -11,9 +11,9 @@ pub fn draw(sizes: &[usize], lines: &[(&str, Vec<f64>)]) -> Result<String> {
     let x = |nodes: usize| 70.0 + 130.0 * (nodes as f64 / 1000.0).log10();
     let y = |micros: f64| 290.0 - 78.0 * micros.log10();
     let mut svg = String::from(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 800 335" font-family="sans-serif" font-size="13">
+        r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 840 335" font-family="sans-serif" font-size="13">
 <title>The time of one decision against the number of nodes</title>
-<rect width="800" height="335" fill="#fff"/>
+<rect width="840" height="335" fill="#fff"/>
 <text x="265" y="328" text-anchor="middle">Nodes</text>
 "##,
     );
