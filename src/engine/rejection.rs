@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::cluster::{Cluster, NodeId, NodeSet};
-use crate::model::{Resource, Unsupported};
+use crate::model::{Resource, Text, Unsupported};
 
 /// Why one node cannot take a pod.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +22,7 @@ pub enum Rejection {
     DiskInUse,
     /// Another pod has a ReadWriteOncePod claim.
     ClaimInUse,
+    NoDriver(Text),
     VolumeLimit,
     VolumeAffinity,
     NoVolume,
@@ -73,6 +74,7 @@ impl fmt::Display for Rejection {
             Self::DiskInUse => "node(s) had no available disk",
             Self::ClaimInUse => "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode \
                  already in-use by another pod",
+            Self::NoDriver(name) => return write!(f, "{name} CSI driver is not installed on the node"),
             Self::VolumeLimit => "node(s) exceed max volume count",
             Self::VolumeAffinity => "node(s) didn't match PersistentVolume's node affinity",
             Self::NoVolume => "node(s) didn't find available persistent volumes to bind",

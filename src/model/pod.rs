@@ -214,7 +214,7 @@ impl Constraints {
 /// A hard rule that lsmos cannot check. A pod that is subject to one is never bound.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Unsupported {
-    DeviceClaims,
+    Feature(&'static str),
     /// The pod could not be decoded, for this reason.
     Unreadable(Text),
 }
@@ -222,9 +222,10 @@ pub enum Unsupported {
 impl fmt::Display for Unsupported {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::DeviceClaims => f.write_str(
-                "lsmos does not yet support device claims (spec.resourceClaims) as a scheduler; \
-                 use its extender mode, in which kube-scheduler allocates the devices",
+            Self::Feature(name) => write!(
+                f,
+                "lsmos does not yet support {name} as a scheduler; \
+                 use its extender mode, in which kube-scheduler checks the rules"
             ),
             Self::Unreadable(why) => write!(f, "lsmos cannot read this pod: {why}"),
         }

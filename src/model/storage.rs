@@ -99,6 +99,7 @@ pub struct StorageClass {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CsiNode {
     /// The most volumes of each driver.
+    /// A driver with no limit has the greatest.
     pub limits: Box<[(Text, usize)]>,
     /// The in-tree plugins that the node leaves to their CSI drivers.
     pub migrated: Box<[&'static str]>,
@@ -107,6 +108,8 @@ pub struct CsiNode {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CsiDriver {
     pub reports_capacity: bool,
+    /// A pod with one of its volumes can go only where it is installed.
+    pub is_required: bool,
 }
 
 /// A CSIStorageCapacity.

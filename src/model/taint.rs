@@ -1,5 +1,8 @@
 //! Taints, and the tolerations that excuse them.
 
+use std::cmp::Ordering;
+
+use compact_str::ToCompactString;
 use serde::Deserialize;
 
 use super::Text;
@@ -22,7 +25,8 @@ pub struct Taint {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Toleration {
     pub key: Option<Text>,
-    pub value: Option<Text>,
+    /// With how the taint's value must compare to it.
+    pub value: Option<(Ordering, Text)>,
     pub effect: Option<Effect>,
 }
 
@@ -30,6 +34,16 @@ impl Toleration {
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.effect.is_none_or(|effect| effect == taint.effect)
             && self.key.as_ref().is_none_or(|key| *key == taint.key)
-            && self.value.as_ref().is_none_or(|value| *value == taint.value)
+            && self.value.as_ref().is_none_or(|(order, value)| match order {
+                Ordering::Equal => *value == taint.value,
+                _ => integer(&taint.value)
+                    .zip(integer(value))
+                    .is_some_and(|(a, b)| a.cmp(&b) == *order),
+            })
     }
+}
+
+/// Upstream takes no plus sign and no leading zero.
+fn integer(text: &str) -> Option<i64> {
+    text.parse().ok().filter(|number: &i64| number.to_compact_string() == text)
 }

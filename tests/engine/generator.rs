@@ -1,5 +1,7 @@
 //! Random nodes, pods, policies and changes, with every kind of rule.
 
+use std::cmp::Ordering::{Equal, Greater, Less};
+
 use fastrand::Rng;
 use lsmos::model::{
     Billing, Claim, DEFAULT_POLICY, Due, Effect, Feed, Gang, HostPort, LabelSelector, Measure,
@@ -131,7 +133,7 @@ impl Generator {
         });
         wants.tolerations = self.some(1, |g| Toleration {
             key: g.one_in(2).then(|| "t".into()),
-            value: g.one_in(2).then(|| g.value()),
+            value: g.one_in(2).then(|| (g.pick(&[Equal, Equal, Less, Greater]), g.value())),
             effect: g.one_in(2).then(|| g.effect()),
         });
         wants.required_terms = self.one_in(2).then(|| self.some(2, Self::term));

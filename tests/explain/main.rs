@@ -10,6 +10,7 @@ mod files;
 mod filters;
 mod gangs;
 mod lifetimes;
+mod newer_rules;
 #[allow(dead_code, reason = "shared with the live tests, which use the rest")]
 #[path = "../../e2e/src/objects.rs"]
 mod objects;

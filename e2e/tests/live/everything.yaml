@@ -30,7 +30,10 @@ kind: Pod
 metadata: {name: leaving}
 spec:
   nodeName: node
-  containers: [{name: app, image: app}]
+  hostNetwork: true
+  hostUsers: true
+  volumes: [{name: scratch, emptyDir: {}}]
+  containers: [{name: app, image: app, volumeMounts: [{name: scratch, mountPath: /scratch}]}]
 ---
 apiVersion: v1
 kind: Pod

@@ -23,7 +23,7 @@ pub fn too_risky(cluster: &Cluster, pod: &Pod) -> Option<NodeSet> {
 /// Only naming spot counts: a toleration of every taint says nothing about it.
 fn accepts_spot(constraints: &Constraints) -> bool {
     let tolerates = constraints.tolerations.iter().any(|toleration| {
-        let (key, value) = (toleration.key.as_deref(), toleration.value.as_deref());
+        let (key, value) = (toleration.key.as_deref(), toleration.value.as_ref().map(|it| &*it.1));
         // Teams taint spot pools themselves, as `spot=true` or `lifecycle=spot`.
         [key, value].iter().flatten().any(|word| word.eq_ignore_ascii_case("spot"))
             || key.is_some_and(|key| cloud::marks_spot(key, value))

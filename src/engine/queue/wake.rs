@@ -109,7 +109,8 @@ fn lifting(rejection: &Rejection) -> &'static [Cause] {
         Rejection::DiskInUse | Rejection::ClaimInUse | Rejection::VolumeLimit => {
             &[VolumesFreed, Storage, Claim, NodeGone]
         }
-        Rejection::VolumeAffinity
+        Rejection::NoDriver(_)
+        | Rejection::VolumeAffinity
         | Rejection::NoVolume
         | Rejection::NoStorage
         | Rejection::VolumeGone

@@ -15,6 +15,7 @@ mod selector;
 mod selector_text;
 pub(super) mod storage;
 mod timing;
+mod unsupported;
 
 pub use anchors::{node_anchor, tenant};
 pub use blame::{Blame, blame};

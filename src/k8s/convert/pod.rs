@@ -1,13 +1,17 @@
 //! A Pod into the model.
 
+use std::cmp::Ordering;
 use std::mem::take;
 use std::sync::Arc;
 
-use super::{Converted, annotations, gang, non_empty, peers, requests, selector, storage, timing};
+use super::{
+    Converted, annotations, gang, non_empty, peers, requests, selector, storage, timing,
+    unsupported,
+};
 use crate::k8s::wire::{self, Meta, PodSpec};
 use crate::model::{
     Constraints, Effect, Footprint, HostPort, LabelSelector, Lifetime, Owner, OwnerKind, Pod, Text,
-    Toleration, Unsupported,
+    Toleration,
 };
 
 pub fn pod(mut pod: wire::Pod) -> Converted<Pod> {
@@ -53,7 +57,8 @@ fn finish(mut pod: wire::Pod, constraints: Constraints) -> Converted<Pod> {
 
 fn footprint(pod: &mut wire::Pod, lifetime: Lifetime, warnings: &mut Vec<String>) -> Footprint {
     let (mut requests, ranked) = (requests::effective(pod), requests::ranked(pod));
-    if pod.unreadable.is_some() {
+    let has_claimed_room = !pod.status.node_allocatable_resource_claim_statuses.is_empty();
+    if pod.unreadable.is_some() || has_claimed_room {
         // We cannot tell how much room it takes, so nothing more may join it.
         requests.pods = i64::MAX;
     }
@@ -113,7 +118,7 @@ fn owner(meta: &Meta) -> Option<Owner> {
 }
 
 fn constraints(pod: &mut wire::Pod) -> Constraints {
-    let unsupported = unsupported(pod);
+    let unsupported = unsupported::rule_of(pod);
     let spec = &mut pod.spec;
     let affinity = spec.affinity.as_mut().map(|a| take(&mut a.node_affinity)).unwrap_or_default();
     let required = affinity.required.map(|required| required.node_selector_terms.into_iter());
@@ -147,15 +152,12 @@ fn constraints(pod: &mut wire::Pod) -> Constraints {
     }
 }
 
-fn unsupported(pod: &wire::Pod) -> Option<Unsupported> {
-    let unreadable = pod.unreadable.as_ref().map(|why| Unsupported::Unreadable(why.into()));
-    unreadable.or((!pod.spec.resource_claims.is_empty()).then_some(Unsupported::DeviceClaims))
-}
-
 /// `None` for an operator or effect that we do not know, which then tolerates nothing.
 fn toleration(toleration: wire::Toleration) -> Option<Toleration> {
     let value = match toleration.operator.as_str() {
-        "" | "Equal" => Some(toleration.value.0),
+        "" | "Equal" => Some((Ordering::Equal, toleration.value.0)),
+        "Gt" => Some((Ordering::Greater, toleration.value.0)),
+        "Lt" => Some((Ordering::Less, toleration.value.0)),
         "Exists" => None,
         _ => return None,
     };

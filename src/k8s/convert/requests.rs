@@ -1,4 +1,5 @@
-//! A pod's effective requests, by the rules of Kubernetes 1.34's `PodRequests`.
+//! A pod's effective requests, by the rules of Kubernetes 1.34's `PodRequests`, and 1.36's for a
+//! resize of the whole pod.
 //!
 //! Sums are exact, and rounded up once for the whole pod.
 
@@ -6,7 +7,7 @@ use std::ops::Add;
 
 use smallvec::SmallVec;
 
-use crate::k8s::wire::{Container, Pod, Quantities};
+use crate::k8s::wire::{Container, Pod, Quantities, Requirements};
 use crate::model::{Quantity, Resource, Resources, Text};
 
 /// What ranking counts for a container that names no CPU, or no memory.
@@ -53,31 +54,38 @@ fn total(pod: &Pod, stand_ins: &[(Text, Quantity)]) -> Amounts {
     }
     running.merge(&start_up_peak.0, Quantity::max);
 
-    let pod_level = pod.spec.resources.requests.0.iter().filter(|(name, _)| {
+    let (asked, status) = (&pod.spec.resources.requests, &pod.status);
+    let is_shared = |(name, _): &&(Text, Quantity)| {
         matches!(name.as_str(), "cpu" | "memory") || name.starts_with("hugepages-")
-    });
-    running.merge(pod_level, |_, pod_level| pod_level);
+    };
+    if asked.0.iter().any(|request| is_shared(&request)) {
+        let granted = status.resources.as_ref().map(|it| (it, &status.allocated_resources));
+        running.merge(held(pod, asked, granted).0.iter().filter(is_shared), |_, shared| shared);
+    }
     running.merge(&pod.spec.overhead.0, Quantity::add);
     running
 }
 
-/// While a resize is in flight, a container holds the most that it has or has been promised.
 fn container_requests(pod: &Pod, container: &Container, resizable: bool) -> Amounts {
     let mut statuses =
         pod.status.container_statuses.iter().chain(&pod.status.init_container_statuses);
     let status = statuses.find(|status| resizable && status.name == container.name);
+    let granted = status.and_then(|it| Some((it.resources.as_ref()?, &it.allocated_resources)));
+    held(pod, &container.resources.requests, granted)
+}
+
+/// While a resize is in flight, a pod or container holds the most that it has or has been promised.
+fn held(pod: &Pod, asked: &Quantities, granted: Option<(&Requirements, &Quantities)>) -> Amounts {
     let mut amounts = Amounts::default();
     let mut hold = |quantities: &Quantities| amounts.merge(&quantities.0, Quantity::max);
-    if let Some(status) = status
-        && let Some(actual) = &status.resources
-    {
+    if let Some((actual, allocated)) = granted {
         hold(&actual.requests);
-        hold(&status.allocated_resources);
+        hold(allocated);
         if pod.condition("PodResizePending").is_some_and(|resize| resize.reason == "Infeasible") {
             return amounts;
         }
     }
-    hold(&container.resources.requests);
+    hold(asked);
     amounts
 }
 

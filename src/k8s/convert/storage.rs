@@ -154,7 +154,7 @@ pub fn class(class: wire::StorageClass) -> Option<StorageClass> {
 pub fn csi_node(node: wire::CsiNode) -> Option<CsiNode> {
     let drivers = node.spec.drivers.into_iter().flatten();
     let limits: Box<[_]> =
-        drivers.filter_map(|driver| Some((driver.name, driver.allocatable.count?))).collect();
+        drivers.map(|it| (it.name, it.allocatable.count.unwrap_or(usize::MAX))).collect();
     let listed = node.metadata.annotations.migrated_plugins.unwrap_or_default().0;
     let plugins = MIGRATIONS.iter().filter(|it| it.zone_key.is_some()).map(|it| it.plugin);
     let migrated: Box<[_]> =
@@ -163,7 +163,10 @@ pub fn csi_node(node: wire::CsiNode) -> Option<CsiNode> {
 }
 
 pub fn csi_driver(driver: wire::CsiDriver) -> Option<CsiDriver> {
-    Some(CsiDriver { reports_capacity: driver.spec.storage_capacity })
+    Some(CsiDriver {
+        reports_capacity: driver.spec.storage_capacity,
+        is_required: driver.spec.prevent_pod_scheduling_if_missing,
+    })
 }
 
 pub fn capacity(capacity: wire::Capacity) -> Option<Capacity> {

@@ -66,6 +66,7 @@ pub fn pod(mut pod: Value) -> String {
             let containers = spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
             for container in containers.filter_map(Value::as_object_mut) {
                 keep_items(container, "ports", |port| port.get("hostPort").is_some());
+                keep_items(container, "volumeMounts", |it| it.get("bindMountOptions").is_some());
             }
         }
     }

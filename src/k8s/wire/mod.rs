@@ -25,7 +25,9 @@ use serde_json::Value;
 pub use encoding::Encoding;
 pub use node::{Node, Taint};
 pub use others::{Budget, ConfigMap, FailedPod, Namespace, SucceededPod};
-pub use pod::{Condition, Container, Pod, PodAffinityTerm, PodSpec, SpreadConstraint, Toleration};
+pub use pod::{
+    Condition, Container, Pod, PodAffinityTerm, PodSpec, Requirements, SpreadConstraint, Toleration,
+};
 pub use scalars::{Loose, Pairs, Quantities, Unquoted, Word};
 pub use selector::{Expression, LabelSelector, NodeSelectorTerm};
 

@@ -40,6 +40,11 @@ pub struct PodSpec {
     pub topology_spread_constraints: Vec<SpreadConstraint>,
     pub volumes: Vec<PodVolume>,
     pub resource_claims: Vec<IgnoredAny>,
+    pub host_network: bool,
+    pub host_users: Option<bool>,
+    /// Its name in 1.35 was `workloadRef`.
+    #[serde(alias = "workloadRef")]
+    pub scheduling_group: Option<IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -49,6 +54,20 @@ pub struct Container {
     pub restart_policy: Text,
     pub resources: Requirements,
     pub ports: Vec<Port>,
+    pub restart_policy_rules: Vec<RestartRule>,
+    pub volume_mounts: Vec<VolumeMount>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct RestartRule {
+    pub action: Text,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct VolumeMount {
+    pub bind_mount_options: Vec<IgnoredAny>,
 }
 
 impl Container {
@@ -155,6 +174,10 @@ pub struct PodStatus {
     pub conditions: Vec<Condition>,
     pub container_statuses: Vec<ContainerStatus>,
     pub init_container_statuses: Vec<ContainerStatus>,
+    /// Of the whole pod, like the next.
+    pub resources: Option<Requirements>,
+    pub allocated_resources: Quantities,
+    pub node_allocatable_resource_claim_statuses: Vec<IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

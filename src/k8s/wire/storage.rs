@@ -170,6 +170,7 @@ pub struct CsiDriver {
 #[serde(default, rename_all = "camelCase")]
 pub struct CsiDriverSpec {
     pub storage_capacity: bool,
+    pub prevent_pod_scheduling_if_missing: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -3,7 +3,9 @@
 use foldhash::HashSet;
 
 use crate::engine::cluster::{Cluster, NodeId};
-use crate::model::{Attachment, Claim, CsiNode, Disk, Mount, Pod, StorageClass, Text, Volume};
+use crate::model::{
+    Attachment, Claim, CsiDriver, CsiNode, Disk, Mount, Pod, StorageClass, Text, Volume,
+};
 
 pub fn disks_of<'a>(cluster: &'a Cluster, pod: &'a Pod) -> impl Iterator<Item = Disk> {
     let facts = &cluster.facts;
@@ -21,6 +23,17 @@ pub fn disks_of<'a>(cluster: &'a Cluster, pod: &'a Pod) -> impl Iterator<Item = 
                 }),
             }
         }
+    })
+}
+
+/// One of the drivers of `wanted` that must be on the node, and is not.
+pub fn missing_driver<'a>(cluster: &Cluster, node: NodeId, wanted: &'a [Disk]) -> Option<&'a Text> {
+    let (facts, name) = (&cluster.facts, &cluster.host(node).node.name);
+    wanted.iter().map(|disk| &disk.driver).find(|&driver| {
+        facts.get::<CsiDriver>(driver).is_some_and(|it| it.is_required)
+            && facts
+                .get::<CsiNode>(name)
+                .is_none_or(|it| it.limits.iter().all(|it| it.0 != *driver))
     })
 }
 

@@ -140,6 +140,8 @@ impl<'a> Volumes<'a> {
             Some(Rejection::DiskInUse)
         } else if uses.sum::<i32>() + exclusive_change > 0 {
             Some(Rejection::ClaimInUse)
+        } else if let Some(driver) = limits::missing_driver(self.cluster, node, &self.disks) {
+            Some(Rejection::NoDriver(driver.clone()))
         } else {
             limits::exceeded(self.cluster, node, &self.disks, mounts, pods)
                 .map(|_| Rejection::VolumeLimit)

@@ -42,6 +42,7 @@ const POD_SPEC: Shape = Message(&[
     (5, "activeDeadlineSeconds", Int),
     (7, "nodeSelector", Map(&Text)),
     (10, "nodeName", Text),
+    (11, "hostNetwork", Bool),
     (18, "affinity", AFFINITY),
     (19, "schedulerName", Text),
     (20, "initContainers", List(&CONTAINER)),
@@ -50,9 +51,12 @@ const POD_SPEC: Shape = Message(&[
     (31, "preemptionPolicy", Text),
     (32, "overhead", Map(&Quantity)),
     (33, "topologySpreadConstraints", List(&SPREAD)),
+    (37, "hostUsers", Bool),
     (38, "schedulingGates", List(&UNREAD)),
     (39, "resourceClaims", List(&UNREAD)),
     (40, "resources", REQUIREMENTS),
+    (42, "workloadRef", UNREAD),
+    (43, "schedulingGroup", UNREAD),
 ]);
 
 /// Only its presence matters.
@@ -62,7 +66,9 @@ const CONTAINER: Shape = Message(&[
     (1, "name", Text),
     (6, "ports", List(&PORT)),
     (8, "resources", REQUIREMENTS),
+    (9, "volumeMounts", List(&Message(&[(8, "bindMountOptions", List(&Text))]))),
     (24, "restartPolicy", Text),
+    (25, "restartPolicyRules", List(&Message(&[(1, "action", Text)]))),
 ]);
 
 const PORT: Shape = Message(&[(2, "hostPort", Int), (4, "protocol", Text), (5, "hostIP", Text)]);
@@ -154,6 +160,9 @@ const POD_STATUS: Shape = Message(&[
     (8, "containerStatuses", List(&CONTAINER_STATUS)),
     (10, "initContainerStatuses", List(&CONTAINER_STATUS)),
     (11, "nominatedNodeName", Text),
+    (19, "allocatedResources", Map(&Quantity)),
+    (20, "resources", REQUIREMENTS),
+    (21, "nodeAllocatableResourceClaimStatuses", List(&UNREAD)),
 ]);
 
 const CONDITION: Shape = Message(&[

@@ -160,8 +160,9 @@ impl<'de> Deserializer<'de> for Value<'_> {
         visitor: V,
     ) -> Result<V::Value> {
         // A field left out of the tables would always be empty, and its rule would go unchecked.
-        // Each kind of disk has only some of the fields that they share a type for.
-        if cfg!(debug_assertions) && name != "DiskSource" && !matches!(self.shape, Shape::Map(_)) {
+        // Two types serve several kinds, each of which has only some of their fields.
+        let is_shared = matches!(name, "DiskSource" | "Assignment");
+        if cfg!(debug_assertions) && !is_shared && !matches!(self.shape, Shape::Map(_)) {
             let missing = wanted.iter().find(|field| self.shape.field(field).is_none());
             assert_eq!(missing, None, "protobuf/fields.rs lacks a field of {name}");
         }
