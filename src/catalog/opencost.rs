@@ -18,7 +18,7 @@ pub struct Rates(pub Map<String, Value>);
 
 impl Rates {
     pub fn read(input: &mut Input) -> Result<Self> {
-        let fields: Map<String, Value> = serde_json::from_reader(std::io::BufReader::new(input))?;
+        let fields: Map<String, Value> = serde_json::from_reader(crate::files::in_pieces(input))?;
         let rate = |name: &str| -> Result<Option<f64>> {
             let Some((_, value)) = fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))
             else {

@@ -5,7 +5,7 @@
 mod capped;
 mod notices;
 mod picks;
-mod protocol;
+pub mod protocol;
 mod routes;
 mod verbs;
 

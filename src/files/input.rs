@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
+
+use super::gzip::Unzipped;
 
 /// Enough for the comments at the top of any log.
 const HEAD: u64 = 256 << 10;
@@ -57,8 +58,7 @@ impl Input {
 fn text_of(file: Box<dyn Read>) -> Result<Box<dyn Read>> {
     let mut file = BufReader::new(file);
     let gzipped = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    let bytes: Box<dyn Read> =
-        if gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let bytes: Box<dyn Read> = if gzipped { Box::new(Unzipped::new(file)) } else { Box::new(file) };
     Ok(Box::new(DecodeReaderBytesBuilder::new().build(bytes)))
 }
 

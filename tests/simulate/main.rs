@@ -5,6 +5,7 @@ mod bills;
 #[path = "../common/mod.rs"]
 mod common;
 mod formats;
+mod fuzz;
 mod gangs;
 mod invariants;
 mod lifetimes;

@@ -6,7 +6,7 @@ mod layout;
 mod numbers;
 mod row;
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ReaderBuilder, Terminator};
@@ -16,7 +16,7 @@ pub use layout::{Layout, SEPARATORS, cells, lines, opening_lines, plain_name};
 pub use numbers::{amount, number, seconds, whole};
 pub use row::{Column, Row};
 
-use crate::files::Input;
+use super::{Input, end_piece, in_pieces};
 
 pub struct Table<'a> {
     input: &'a mut Input,
@@ -74,6 +74,7 @@ impl<'a> Table<'a> {
         // A row of totals is held back, and is a row like any other if it was not the last.
         let mut total = None;
         let mut offer = |row: &Row| {
+            end_piece();
             if !layout.holds_data(row) {
                 return Ok(());
             }
@@ -87,7 +88,7 @@ impl<'a> Table<'a> {
         };
         // It ends the last line, and reads as an empty one unless an open quote swallows it.
         let coda = [ending, b'\x0c'];
-        let mut text = BufReader::with_capacity(1 << 16, input.chain(&coda[..]));
+        let mut text = in_pieces(input.chain(&coda[..]));
         // Titles are skipped as lines, since one may hold a stray quote.
         for _ in 1..layout.first_line {
             text.skip_until(ending)?;

@@ -1,7 +1,7 @@
 //! Splits a file into objects: YAML or JSON, in Lists or one after another.
 
 use std::fmt;
-use std::io::{BufRead, BufReader};
+use std::io::BufRead;
 use std::marker::PhantomData;
 
 use anyhow::{Context, Result};
@@ -9,7 +9,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
-use crate::files::Input;
+use crate::files::{Input, end_piece, in_pieces};
 
 const MAX_DEPTH: usize = 128;
 
@@ -28,7 +28,7 @@ pub struct Found<T> {
 }
 
 pub fn read<T: Digest>(input: &mut Input) -> Result<Vec<Found<T>>> {
-    let text = &mut BufReader::with_capacity(1 << 16, input);
+    let text = &mut in_pieces(input);
     let mut found = Vec::new();
     // Like kubectl, take JSON values for as long as they come. That parser is many times faster,
     // and YAML does not allow one value straight after another.
@@ -105,12 +105,14 @@ impl<T> Document<T> {
 
 impl<'de, T: Digest> Deserialize<'de> for Item<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        end_piece();
         Value::deserialize(deserializer).map(|object| Self(T::digest(object)))
     }
 }
 
 impl<'de, T: Digest> Deserialize<'de> for Document<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        end_piece();
         deserializer.deserialize_any(DocumentVisitor(PhantomData))
     }
 }

@@ -1,6 +1,6 @@
 //! Reads a recording, whole or cut off.
 
-use std::io::{BufRead, BufReader, ErrorKind};
+use std::io::{BufRead, ErrorKind};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{Header, Line, VERSION, is_header};
-use crate::files::Input;
+use crate::files::{Input, end_piece, in_pieces};
 use crate::k8s::files;
 use crate::k8s::{convert, wire};
 use crate::model::time::{self, Calendar, MINUTE, Millis};
@@ -32,12 +32,14 @@ struct Recording {
 pub fn read(input: Input, trace: &mut Builder) -> Result<()> {
     input.read_with(|input| {
         let (mut recording, path) = (Recording::default(), input.path.clone());
-        let (mut lines, mut line) = (BufReader::with_capacity(1 << 16, input), Vec::new());
+        let (mut lines, mut line) = (in_pieces(input), Vec::new());
         for number in 1.. {
             let is_last = match lines.read_until(b'\n', &mut line) {
                 // A gzip stream that was never finished.
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => true,
-                read => read.map(|_| !line.ends_with(b"\n"))?,
+                read => read
+                    .map(|_| !line.ends_with(b"\n"))
+                    .with_context(|| format!("line {number}"))?,
             };
             match recording.read_line(line.trim_ascii(), &path, number, trace) {
                 Err(_) if is_last && trace.calendar.is_some() => trace.note(format!(
@@ -49,6 +51,7 @@ pub fn read(input: Input, trace: &mut Builder) -> Result<()> {
                 break;
             }
             line.clear();
+            end_piece();
         }
         recording.finish(trace)
     })
