@@ -42,10 +42,7 @@ impl ControlPlane {
 
     /// Likewise, for an account that exists.
     pub fn installed_account(&self, name: &str, probe: &str) -> Result<PathBuf> {
-        let tokens = format!("/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{name}/token");
-        let reply = self.api.post(&tokens, &json!({"spec": {}}))?;
-        let token = reply["status"]["token"].as_str().context("no token")?.to_owned();
-        let api = Api { token, ..self.api.clone() };
+        let api = Api { token: self.token_for(name, Value::Null)?, ..self.api.clone() };
         wait_until("the permissions to take effect", || {
             let paths = [probe, "/api/v1/nodes?limit=1", "/apis/storage.k8s.io/v1/storageclasses"];
             Ok(paths.iter().all(|path| {
@@ -53,6 +50,13 @@ impl ControlPlane {
             }))
         })?;
         self.write_kubeconfig(name, &api.token, &api.url, NAMESPACE)
+    }
+
+    /// It is good for as long as the `anchor` exists, if there is one.
+    pub(crate) fn token_for(&self, account: &str, anchor: Value) -> Result<String> {
+        let tokens = format!("/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{account}/token");
+        let reply = self.api.post(&tokens, &json!({"spec": {"boundObjectRef": anchor}}))?;
+        Ok(reply["status"]["token"].as_str().context("no token")?.to_owned())
     }
 
     /// Starts kube-scheduler as the chart does in this mode, with `change` made to its configuration.

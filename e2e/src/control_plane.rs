@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::api::{Api, agent};
@@ -21,7 +21,8 @@ pub struct ControlPlane {
     pub api: Api,
     server: Process,
     server_command: Command,
-    _etcd: Process,
+    etcd: Process,
+    etcd_command: Command,
     folder: TempDir,
     /// Makes this control plane's tokens unguessable to the machine's other users.
     secret: u128,
@@ -39,7 +40,7 @@ impl ControlPlane {
     pub fn start_with(arguments: &[&str]) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("lsmos-").tempdir()?;
         let path = |name: &str| folder.path().join(name);
-        let (etcd, etcd_url) = start_etcd(folder.path())?;
+        let (etcd, etcd_command, etcd_url) = start_etcd(folder.path())?;
 
         let secret = fastrand::u128(..);
         let users = [("admin", "system:masters"), (Self::GUEST, "guests")];
@@ -78,7 +79,7 @@ impl ControlPlane {
             url: format!("https://127.0.0.1:{port}"),
             token: format!("admin-{secret:x}"),
         };
-        let mut plane = Self { api, server, server_command, _etcd: etcd, folder, secret };
+        let mut plane = Self { api, server, server_command, etcd, etcd_command, folder, secret };
         plane.wait_until_ready()?;
         plane.write_kubeconfig("admin", &plane.api.token, &plane.api.url, "default")?;
         Ok(plane)
@@ -95,6 +96,13 @@ impl ControlPlane {
     pub fn restart_api_server(&mut self) -> Result<()> {
         self.server.kill();
         self.server = Process::start(&mut self.server_command, self.folder.path())?;
+        self.wait_until_ready()
+    }
+
+    /// Likewise.
+    pub fn restart_etcd(&mut self) -> Result<()> {
+        self.etcd.kill();
+        self.etcd = Process::start(&mut self.etcd_command, self.folder.path())?;
         self.wait_until_ready()
     }
 
@@ -120,17 +128,27 @@ impl ControlPlane {
         url: &str,
         namespace: &str,
     ) -> Result<PathBuf> {
-        let authority = self.folder().join("tls.crt");
+        let (authority, token_file) =
+            (self.folder().join("tls.crt"), self.write_token(name, token)?);
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "e2e", "cluster": {"server": url, "certificate-authority": authority}}],
-            "users": [{"name": name, "user": {"token": (!token.is_empty()).then_some(token)}}],
+            "users": [{"name": name, "user": {"tokenFile": token_file}}],
             "contexts": [{"name": "e2e", "context": {"cluster": "e2e", "user": name, "namespace": namespace}}],
             "current-context": "e2e",
         });
         let path = self.folder().join(format!("{name}.kubeconfig"));
         fs::write(&path, config.to_string())?;
+        Ok(path)
+    }
+
+    /// Replaces the token of the kubeconfig of this name at one stroke, as a kubelet does.
+    pub(crate) fn write_token(&self, name: &str, token: &str) -> Result<PathBuf> {
+        let (file, path) =
+            (NamedTempFile::new_in(self.folder())?, self.folder().join(format!("{name}.token")));
+        fs::write(&file, token)?;
+        file.persist(&path)?;
         Ok(path)
     }
 
@@ -189,7 +207,7 @@ impl ControlPlane {
     }
 }
 
-fn start_etcd(folder: &Path) -> Result<(Process, String)> {
+fn start_etcd(folder: &Path) -> Result<(Process, Command, String)> {
     let [client, peer] =
         [free_port()?, free_port()?].map(|port| format!("http://127.0.0.1:{port}"));
     let mut command = Command::new(tool("etcd")?);
@@ -206,5 +224,5 @@ fn start_etcd(folder: &Path) -> Result<(Process, String)> {
         etcd.ensure_running()?;
         Ok(std::net::TcpStream::connect(&client["http://".len()..]).is_ok())
     })?;
-    Ok((etcd, client))
+    Ok((etcd, command, client))
 }

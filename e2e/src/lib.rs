@@ -5,6 +5,7 @@ mod api;
 pub mod chart;
 mod control_plane;
 pub mod differential;
+pub mod faults;
 pub mod generated;
 mod lsmos;
 pub mod objects;

@@ -139,7 +139,7 @@ impl Lsmos {
 impl Drop for Lsmos {
     fn drop(&mut self) {
         // The test harness shows this only for a test that failed.
-        if std::thread::current().name() != Some("main") {
+        if std::thread::current().name().is_some_and(|name| name != "main") {
             eprintln!("lsmos said:\n{}", self.process.log());
         }
     }

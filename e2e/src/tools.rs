@@ -44,6 +44,10 @@ const ACTIONLINT: Package = Package {
     file: "actionlint-1.7.12-h8bc977c_0.conda",
     sha256: "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
 };
+const CARGO_DENY: Package = Package {
+    file: "cargo-deny-0.19.0-hb17b654_0.conda",
+    sha256: "2fde7b941f0dbffabd1bbf73bd28bc7f68b122b3aa096fb8da26feca76000ce8",
+};
 
 /// That of the packages above.
 pub const KUBERNETES_VERSION: &str = "v1.34.3";
@@ -64,6 +68,7 @@ pub fn tool(name: &str) -> Result<PathBuf> {
         "helm" => HELM,
         "kind" => KIND,
         "actionlint" => ACTIONLINT,
+        "cargo-deny" => CARGO_DENY,
         _ => SERVER,
     };
     let cache = cache_folder()?;

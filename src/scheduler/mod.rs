@@ -40,7 +40,8 @@ pub async fn run(options: Options) -> Result<()> {
     let live::Options { access, scheduler_name: name, policy_file, .. } = &options.live;
     let mut stop = Stop::listen()?;
     let sources = PolicySources::open(policy_file.clone())?;
-    let mut api = Api::connect(access).await?;
+    let api = Api::connect(access).await?;
+    tokio::task::spawn_local(api.clone().warn_if_untested());
     let mut registry = Registry::default();
     let view = View::new(
         &options.live,
@@ -62,7 +63,7 @@ pub async fn run(options: Options) -> Result<()> {
     let is_fit = watch::Sender::new(false);
     let (mut lease, mut standings) = (None, stream::pending().boxed_local());
     if options.elect && !options.dry_run {
-        let campaign = Campaign::open(&mut api, options.lease_namespace, name).await?;
+        let campaign = Campaign::open(&api, options.lease_namespace, name).await?;
         (lease, standings) =
             (Some(campaign.lease().clone()), campaign.standings(is_fit.subscribe()));
     }

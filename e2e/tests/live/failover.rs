@@ -81,14 +81,14 @@ fn take_over_while_behind(watch_recovers: bool) -> Result<()> {
     let (api, proxy, mut first) = (&plane.api, Proxy::start(&plane)?, leader(&plane)?);
     api.why_pending("two", "Unschedulable")?;
     let _second = Lsmos::spawn(&plane, &proxy.kubeconfig, &[])?.ready()?;
-    proxy.stall_pod_watches(true);
+    proxy.weather().stalls_pod_watches = true;
     api.create(&pod("one", "1", "1Gi"))?;
     api.node_of("one")?;
     first.process.kill();
     api.patch(&node_path("a"), &json!({"metadata": {"labels": {"ready": "yes"}}}))?;
     shorten_lease(api)?;
     wait_until("the marker", || Ok(decision_of(api, "two")?.contains("has taken over")))?;
-    proxy.stall_pod_watches(!watch_recovers);
+    proxy.weather().stalls_pod_watches = !watch_recovers;
     wait_until("the new leader's verdict", || {
         Ok(api.why_pending("two", "Unschedulable")?.contains("Insufficient cpu"))
     })
@@ -147,7 +147,7 @@ fn a_leader_that_cannot_see_the_pods_makes_way() -> Result<()> {
     let blind = Lsmos::spawn(&plane, &proxy.kubeconfig, &[])?;
     blind.line("leading")?;
     let _standby = Lsmos::start(&plane, &[])?;
-    proxy.break_pod_reads();
+    proxy.weather().breaks_pod_reads = true;
     plane.api.create(&pod("web", "1", "1Gi"))?;
     plane.api.node_of("web")?;
     assert_eq!(blind.binds()?, 0.0);

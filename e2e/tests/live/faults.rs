@@ -1,5 +1,6 @@
 //! Restarts, and binds that go wrong.
 
+use lsmos_e2e::faults::{self, Mishap};
 use lsmos_e2e::{Fault, Proxy};
 
 use super::*;
@@ -43,9 +44,9 @@ fn an_api_server_killed_in_mid_burst_leaves_no_node_overfull_and_no_room_leaked(
 fn contest(faults: &[Fault]) -> Result<(Lsmos, Proxy, ControlPlane)> {
     let plane = cluster(&[node("a", "1", "8Gi"), pod("one", "1", "1Gi"), pod("two", "1", "1Gi")])?;
     let proxy = Proxy::start(&plane)?;
-    proxy.inject(faults);
+    proxy.weather().faults.extend(faults);
     let lsmos = Lsmos::spawn(&plane, &proxy.kubeconfig, &[])?.ready()?;
-    wait_until("the faults", || Ok(!proxy.has_faults_left()))?;
+    wait_until("the faults", || Ok(proxy.weather().faults.is_empty()))?;
     Ok((lsmos, proxy, plane))
 }
 
@@ -79,4 +80,13 @@ fn a_throttled_bind_is_repeated_and_a_failed_one_gives_its_room_back() -> Result
     })?;
     assert_eq!(bound_count(&plane.api)?, 1);
     Ok(())
+}
+
+/// `cargo faults` runs many more, with the slow mishaps too.
+#[test]
+fn the_cluster_is_sound_after_a_few_runs_of_the_fault_suite() -> Result<()> {
+    use Mishap::*;
+    faults::run(1, &[PodIsRecreated, BindRepliesAreLost, NodeVanishes, Replies(500)])?;
+    faults::run(2, &[ValuesAreNewer, CrdComesOrGoes, EtcdRestarts])?;
+    faults::run(3, &[WatchesStall]).map(drop)
 }

@@ -59,7 +59,10 @@ fn a_gang_that_a_crash_cut_short_is_completed_before_any_other_pod() -> Result<(
     let plane = cluster(&[nodes(2), gang("whole", 8, "1")].concat())?;
     let (api, proxy) = (&plane.api, Proxy::start(&plane)?);
     // Three binds land, and the others are told to come back in a second, again and again.
-    proxy.inject(&[&[Fault::LoseReply; 3][..], &[Fault::Answer(429); 1000]].concat());
+    proxy
+        .weather()
+        .faults
+        .extend([&[Fault::LoseReply; 3][..], &[Fault::Answer(429); 1000]].concat());
     let mut first = Lsmos::spawn(&plane, &proxy.kubeconfig, &["--no-election"])?;
     until_bound(api, 3)?;
     first.process.kill();

@@ -7,13 +7,14 @@ use anyhow::{Context, Result};
 use http::header::{HeaderValue, USER_AGENT};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::client::legacy::{self, connect::HttpConnector};
-use hyper_util::rt::{TokioExecutor, TokioTimer};
+use hyper_util::rt::TokioTimer;
 use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use tower::{BoxError, ServiceBuilder};
 
 use super::Api;
+use super::lease::Tenure;
 
 /// As in client-go.
 const PING_AFTER: Duration = Duration::from_secs(30);
@@ -35,14 +36,15 @@ impl Api {
         let agent = concat!("lsmos/", env!("CARGO_PKG_VERSION"));
         config.headers.push((USER_AGENT, HeaderValue::from_static(agent)));
         let server = config.cluster_url.to_string().trim_end_matches('/').into();
-        let client = build(config).context("cannot set up the connection")?;
-        Ok(Self { client, server, tenure: None })
+        let tenure = Tenure::default();
+        let client = build(config, tenure.clone()).context("cannot set up the connection")?;
+        Ok(Self { client, server, tenure })
     }
 }
 
 /// kube's own client speaks only HTTP/1.1, where each bind in flight needs a connection and its own
 /// system calls. With HTTP/2 they share one, and pings find out when it has died.
-fn build(config: Config) -> Result<Client> {
+fn build(config: Config, executor: Tenure) -> Result<Client> {
     if config.proxy_url.is_some() {
         return Ok(Client::try_from(config)?);
     }
@@ -56,7 +58,7 @@ fn build(config: Config) -> Result<Client> {
     if let Some(name) = config.tls_server_name.clone() {
         tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name.try_into()?));
     }
-    let http = legacy::Client::builder(TokioExecutor::new())
+    let http = legacy::Client::builder(executor)
         .timer(TokioTimer::new())
         .pool_timer(TokioTimer::new())
         .http2_keep_alive_interval(PING_AFTER)

@@ -12,6 +12,7 @@ mod protobuf;
 mod replies;
 mod snapshot;
 mod status;
+mod version;
 mod volumes;
 mod watch;
 
@@ -54,8 +55,7 @@ const TRIES: usize = 10;
 pub struct Api {
     client: kube::Client,
     server: std::sync::Arc<str>,
-    /// `None` if there is no election.
-    tenure: Option<lease::Tenure>,
+    tenure: lease::Tenure,
 }
 
 /// One call to the API server.
@@ -131,7 +131,7 @@ impl Api {
     }
 
     pub fn is_leader(&self) -> bool {
-        self.tenure.as_ref().is_none_or(|tenure| tenure.time_left().is_some())
+        self.tenure.leave().is_some()
     }
 
     /// `None` if there is no such pod.
@@ -154,10 +154,10 @@ impl Api {
         let mut retries = 0;
         loop {
             let mut path = Cow::from(&call.path);
-            if let Some(tenure) = self.tenure.as_ref().filter(|_| call.needs_lease) {
+            let ask = || self.tenure.leave().ok_or_else(|| Failure::not_leader(&call.permission));
+            let leave = call.needs_lease.then(ask).transpose()?;
+            if let Some(left) = leave.as_ref().and_then(|leave| leave.time_left) {
                 // The server then gives the call up well before a rival could take over.
-                let left =
-                    tenure.time_left().ok_or_else(|| Failure::not_leader(&call.permission))?;
                 path = format!("{path}?timeout={}ms", left.as_millis()).into();
             }
             let request = Request::builder()
@@ -168,6 +168,7 @@ impl Api {
                 .body(call.body.clone().into())
                 .map_err(|error| Failure::unreachable(&self.server, &error))?;
             let (head, body) = self.in_time(self.client.send(request)).await?.into_parts();
+            drop(leave);
             if head.status.is_success() {
                 return Ok(body);
             }

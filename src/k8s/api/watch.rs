@@ -18,8 +18,11 @@ use crate::k8s::wire::Object;
 use crate::model::Text;
 
 const PAGE_SIZE: &str = "1000";
-/// The API server ends each watch after this long, and we ask for the next.
-const WATCH_TIME: Duration = Duration::from_secs(290);
+/// The API server ends each watch after this long, and we ask for the next. One that stalls without
+/// closing is known only by its failing to end.
+const WATCH_TIME: Duration = Duration::from_secs(20);
+/// For those that no decision waits for, and that may have to start over when they end.
+const LAGGING_WATCH_TIME: Duration = Duration::from_secs(290);
 const LATENESS: Duration = Duration::from_secs(10);
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -97,6 +100,10 @@ impl Api {
     }
 }
 
+fn watch_time<T: Object>() -> Duration {
+    if T::MAY_LAG { LAGGING_WATCH_TIME } else { WATCH_TIME }
+}
+
 struct Scope {
     namespace: Option<Text>,
     selector: Option<Text>,
@@ -168,7 +175,7 @@ impl Watcher {
             }
             Stage::Watching { frames, since } => {
                 let lost = |error: io::Error| Failure::unreachable(&self.api.server, &error);
-                let frame = timeout_at(*since + WATCH_TIME + LATENESS, frames.next()).await;
+                let frame = timeout_at(*since + watch_time::<T>() + LATENESS, frames.next()).await;
                 match frame.map_err(|late| lost(late.into()))?.transpose().map_err(lost)? {
                     Some(frame) => return self.on_event(frame),
                     None => {
@@ -192,7 +199,7 @@ impl Watcher {
     }
 
     fn watch_call<T: Object>(&self) -> Call {
-        let (version, seconds) = (self.version.as_str(), WATCH_TIME.as_secs().to_string());
+        let (version, seconds) = (self.version.as_str(), watch_time::<T>().as_secs().to_string());
         // From version 0, bookmarks would make it a streaming list, which an older etcd cannot serve.
         let bookmarks = if version == "0" { "false" } else { "true" };
         let query = [

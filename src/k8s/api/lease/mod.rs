@@ -4,8 +4,8 @@
 //! takes over no sooner than 15 seconds after it saw that renewal. Each uses its own clock.
 
 mod record;
+mod tenure;
 
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -16,34 +16,16 @@ use tokio::time::{Instant, sleep_until};
 use tracing::info;
 
 pub use record::Lease;
+pub(super) use tenure::Tenure;
 
 use super::{Api, Failure};
 use record::{duration_of, holder_of};
 
-/// These three are kube-scheduler's.
+/// These two are kube-scheduler's.
 const DURATION: Duration = Duration::from_secs(15);
-const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RENEW_PAUSE: Duration = Duration::from_secs(2);
-/// No bind is begun with less time than this.
-const SHORTEST_CALL: Duration = Duration::from_secs(1);
 /// Between a standby's looks, and after a failure.
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
-
-/// When our last good renewal began.
-#[derive(Clone, Default)]
-pub(super) struct Tenure(Arc<Mutex<Option<Instant>>>);
-
-impl Tenure {
-    /// For a call that begins now. `None` if we may not bind.
-    pub fn time_left(&self) -> Option<Duration> {
-        let age = self.0.lock().unwrap_or_else(PoisonError::into_inner).as_ref()?.elapsed();
-        RENEW_DEADLINE.checked_sub(age).filter(|left| *left >= SHORTEST_CALL)
-    }
-
-    fn renew(&self, began: Instant) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(began);
-    }
-}
 
 /// The outcome of one round.
 pub enum Standing {
@@ -69,9 +51,9 @@ pub struct Campaign {
 
 impl Campaign {
     /// From now on, `api` binds only while it holds the Lease.
-    pub async fn open(api: &mut Api, namespace: Option<String>, scheduler: &str) -> Result<Self> {
-        let (tenure, now) = (Tenure::default(), Instant::now());
-        api.tenure = Some(tenure.clone());
+    pub async fn open(api: &Api, namespace: Option<String>, scheduler: &str) -> Result<Self> {
+        let (tenure, now) = (api.tenure.clone(), Instant::now());
+        tenure.stand_for_election();
         let mut campaign = Self {
             lease: Lease::new(api, namespace, scheduler),
             tenure,
@@ -119,7 +101,7 @@ impl Campaign {
         match &record {
             Some(record) if holder_of(record) == self.lease.holder => {}
             // Someone has deleted it, and a standby is still waiting our last renewal out.
-            None if self.tenure.time_left().is_some() => {}
+            None if self.tenure.leave().is_some() => {}
             // What we decided before may no longer hold, and a restart forgets it all.
             _ if self.has_led => bail!("lost the {} to another copy", self.lease),
             other => {
