@@ -22,3 +22,4 @@ jobs:
       - run: .ci/run
         env:
           LSMOS_KIND_IMAGES: registry
+      - run: cargo run --quiet --package lsmos-e2e --example deny -- check advisories

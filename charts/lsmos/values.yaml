@@ -35,6 +35,9 @@ crd:
   # Turn off for every release in a cluster but the first. An uninstall leaves the CRD in place.
   install: true
 
+# text or json.
+logFormat: text
+
 # More arguments for lsmos, such as --verbose.
 extraArgs: []
 
@@ -80,6 +83,18 @@ serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+
+alerts:
+  # A PrometheusRule over what the serviceMonitor scrapes.
+  enabled: false
+  # Alerts once the nodes cost more than this an hour. 0 is half as much again as the past week's peak.
+  hourlySpend: 0
+  labels: {}
+
+dashboard:
+  # A ConfigMap for Grafana's sidecar, which looks for this label by default.
+  enabled: false
+  labels: {grafana_dashboard: "1"}
 
 # Defaults to a class of the chart's own, with the highest priority outside the system's.
 priorityClassName: ""

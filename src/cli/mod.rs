@@ -4,6 +4,7 @@ mod consolidate;
 mod explain;
 mod extender;
 mod live;
+mod logging;
 mod prices;
 mod record;
 mod run;
@@ -17,12 +18,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, value_parser};
 use jiff::Timestamp;
 use serde::Serialize;
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 use crate::engine::Agents;
 use crate::k8s::api::Access;
@@ -37,9 +35,8 @@ use crate::model::time::parse_time;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Log more, such as each decision
-    #[arg(short, long, global = true, display_order = 100)]
-    verbose: bool,
+    #[command(flatten)]
+    logging: logging::Logging,
 }
 
 #[derive(Subcommand)]
@@ -62,6 +59,11 @@ enum Command {
     Prices(prices::Prices),
     /// Print the SchedulingPolicy CRD, for `kubectl apply -f -`
     Crd,
+    /// Print the script that completes commands and options in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]
@@ -130,13 +132,8 @@ impl From<ClusterAccess> for Access {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    // Only our own lines: we report the libraries' failures ourselves, once and in plain words.
-    let ours =
-        Targets::new().with_target("lsmos", if cli.verbose { Level::DEBUG } else { Level::INFO });
-    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
-    tracing_subscriber::registry().with(lines).with(ours).init();
-
+    let cli = parse();
+    cli.logging.start();
     let result = match cli.command {
         Command::Run(run) => run.execute(),
         Command::Extender(extender) => extender.execute(),
@@ -147,18 +144,33 @@ pub fn main() -> ExitCode {
         Command::Consolidate(consolidate) => consolidate.execute(),
         Command::Prices(prices) => prices.execute(),
         Command::Crd => print(&policy::definition()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "lsmos", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("lsmos: {error:#}");
+            cli.logging.last_words(&error);
             ExitCode::FAILURE
         }
     }
 }
 
+/// kubectl runs a program named `kubectl-lsmos` as its plugin, and the help then says so.
+fn parse() -> Cli {
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-lsmos");
+    let command = Cli::command().bin_name(if is_plugin { "kubectl lsmos" } else { "lsmos" });
+    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+}
+
 /// One thread: the API server is the limit, and more threads only cost CPU.
 fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
+    // Or the pages of a list would linger, and add an eighth to the heap's peak.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = tokio::task::LocalSet::new().block_on(&runtime, future);
     // A slow name lookup must not hold up the exit.

@@ -1,5 +1,7 @@
 //! The metrics of both live commands. Names are kube-scheduler's where the meaning is the same.
 
+use std::sync::atomic::AtomicU64;
+
 use jiff::Timestamp;
 use prometheus_client::metrics::TypedMetric;
 use prometheus_client::metrics::counter::Counter;
@@ -17,6 +19,7 @@ type Labels = Vec<(&'static str, String)>;
 pub struct ViewMetrics {
     ready: Gauge,
     cached: [Gauge; 2],
+    hourly_spend: Gauge<f64, AtomicU64>,
     guessed_prices: Gauge,
     stale_series: [Gauge; 2],
     learned_kinds: Gauge,
@@ -40,6 +43,12 @@ impl ViewMetrics {
                 "Nodes, and pods on them",
                 "type",
                 ["nodes", "pods"],
+            ),
+            hourly_spend: add(
+                r,
+                "lsmos_hourly_spend",
+                "What our nodes cost for an hour, at the present tariffs",
+                Gauge::default(),
             ),
             guessed_prices: add(
                 r,
@@ -90,8 +99,9 @@ impl ViewMetrics {
         self.cached[1].set(pods as i64);
     }
 
-    /// How much of what decisions rest on is guessed or learned.
+    /// The spend, and how much of what decisions rest on is guessed or learned.
     pub(super) fn set_estimates(&self, engine: &Engine, now: Timestamp) {
+        self.hourly_spend.set(engine.cluster().hourly_spend(now));
         let (feeds, now) = (|| engine.policies().default_policy().feeds(), now.as_second());
         self.stale_series[0].set(feeds().filter(|it| it.is_forecast(now..now + 1)).count() as i64);
         self.stale_series[1].set(feeds().filter(|it| it.is_missing()).count() as i64);

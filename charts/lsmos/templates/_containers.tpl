@@ -11,6 +11,9 @@ args:
   - --listen=:10270
   {{- end }}
   - --scheduler-name={{ .Values.schedulerName }}
+  {{- if eq .Values.logFormat "json" }}
+  - --log-format=json
+  {{- end }}
   {{- range .Values.extraArgs }}
   - {{ quote . }}
   {{- end }}
@@ -57,6 +60,9 @@ args:
   - --config=/etc/lsmos/kube-scheduler.yaml
   # Spares it the right to read a ConfigMap in kube-system. Its metrics still take tokens.
   - --authentication-skip-lookup
+  {{- if eq .Values.logFormat "json" }}
+  - --logging-format=json
+  {{- end }}
   {{- range .Values.kubeScheduler.extraArgs }}
   - {{ quote . }}
   {{- end }}

@@ -65,6 +65,9 @@ spec:
                 {{- with include "lsmos.nodeSelector" . }}
                 - {{ printf "--node-selector=%s" . | quote }}
                 {{- end }}
+                {{- if eq .Values.logFormat "json" }}
+                - --log-format=json
+                {{- end }}
                 {{- if $policy }}
                 - --policy=/etc/lsmos/policy.yaml
                 {{- end }}

@@ -48,7 +48,8 @@ fn generated_files_are_current_and_versions_agree() -> Result<()> {
 fn the_chart_and_the_workflows_pass_their_linters() -> Result<()> {
     for mode in MODES {
         let settings = format!(
-            "mode={mode},routing.enabled=true,serviceMonitor.enabled=true,consolidate.enabled=true"
+            "mode={mode},routing.enabled=true,serviceMonitor.enabled=true,consolidate.enabled=true,\
+             alerts.enabled=true,dashboard.enabled=true,logFormat=json"
         );
         output_of(
             chart::helm()?.args(["lint", "--strict", "--set", &settings]).arg(chart::path()),
@@ -219,6 +220,8 @@ fn used(log: &std::path::Path, mode: &str) -> Result<BTreeSet<String>> {
         let target = format!("{}/{}/{}", text("apiGroup"), text("resource"), text("subresource"));
         format!("{} {}", call["verb"].as_str().unwrap_or_default(), target.trim_end_matches('/'))
     };
+    // Anyone may read /version, which is no object.
+    let ours = ours.filter(|call| call["objectRef"].is_object());
     let ours = ours.filter(|call| !call["userAgent"].to_string().contains("ureq"));
     let mut used = BTreeSet::from_iter(ours.map(permission));
     // An apply that creates its object needs both verbs, and is logged under one.
@@ -248,7 +251,7 @@ fn the_chart_grants_exactly_what_lsmos_uses() -> Result<()> {
     ])?;
     api.create(&pod("victim", "1", "1Gi"))?;
     let proxy = Proxy::start(&plane)?;
-    proxy.inject(&[Fault::LoseReply]);
+    proxy.weather().faults.extend([Fault::LoseReply]);
     let scheduler = Lsmos::spawn(&plane, &proxy.kubeconfig, &[])?;
     api.event("victim", "Scheduled")?;
     api.create(&pod("urgent", "1", "1Gi").with_spec(json!({"priorityClassName": "high"})))?;

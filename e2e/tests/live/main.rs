@@ -14,6 +14,7 @@ mod gangs;
 mod lifetimes;
 mod mixed;
 mod neighbours;
+mod operations;
 mod oracle;
 mod policies;
 mod recording;

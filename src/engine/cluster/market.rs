@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Host, Room};
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Cluster, Host, Room};
 use crate::model::{Billing, Source};
 
 /// Prepaid room is scarce once no more than this share of it is free.
@@ -58,5 +60,21 @@ impl Market {
     /// How many nodes have a price that is a guess.
     pub fn guessed(&self) -> usize {
         self.guessed as usize
+    }
+}
+
+impl Cluster {
+    /// What the territory's nodes cost for an hour at the present tariffs, without electricity.
+    pub fn hourly_spend(&self, now: Timestamp) -> f64 {
+        let factors = Vec::from_iter(self.clocks().map(|clock| {
+            clock.tariff.as_ref().map_or(1.0, |tariff| {
+                tariff.spans(clock.zone_or_utc(), now, SignedDuration::from_secs(1))[0].factor
+            })
+        }));
+        self.paid.ones().fold(0.0, |sum, node| {
+            let host = self.host(node);
+            let share = if host.rate.billing == Billing::Use { host.load().min(1.0) } else { 1.0 };
+            sum + host.rate.hourly * share * f64::from(factors[self.clock_of(node)])
+        })
     }
 }
