@@ -73,7 +73,7 @@ pub fn run(first_seed: u64, probes: usize, folder: &Path) -> Result<Report> {
     Ok(report)
 }
 
-fn ask_lsmos(Question { cluster, probe, .. }: &Question) -> Result<Verdict> {
+fn ask_lsmos(Question { cluster, probe, omits_unnamed, .. }: &Question) -> Result<Verdict> {
     let file = cluster.with_file_name("probe.json");
     std::fs::write(&file, probe.to_string())?;
     let name = probe["metadata"]["name"].as_str().context("no name")?;
@@ -93,6 +93,7 @@ fn ask_lsmos(Question { cluster, probe, .. }: &Question) -> Result<Verdict> {
         Some(message) => oracle::reasons_in(message),
         None => counts.iter().map(|(reason, count)| format!("{count} {reason}")).collect(),
     };
+    verdict.reasons.retain(|reason| !(*omits_unnamed && reason.ends_with("[NodeAffinity]")));
     Ok(verdict)
 }
 

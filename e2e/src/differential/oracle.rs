@@ -1,6 +1,6 @@
 //! kube-scheduler's feasible nodes, by way of an extender that notes them and then turns them all down.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
@@ -22,6 +22,8 @@ pub struct Oracle {
     plane: ControlPlane,
     extender_url: String,
     offers: Offers,
+    /// It is Kubernetes 1.31.
+    is_oldest: bool,
 }
 
 /// The objects are as the API server returned them, with its defaults.
@@ -29,6 +31,8 @@ pub struct Question {
     pub cluster: PathBuf,
     pub probe: Value,
     pub verdict: Verdict,
+    /// Kubernetes 1.31 gives no reason for the nodes that a pod's affinity does not name.
+    pub omits_unnamed: bool,
 }
 
 impl Oracle {
@@ -45,10 +49,18 @@ impl Oracle {
                 std::thread::spawn(move || serve(&stream, &offers));
             }
         });
-        Ok(Self { plane, extender_url, offers })
+        let is_oldest = plane.api.get("/version")?["minor"] == "31";
+        Ok(Self { plane, extender_url, offers, is_oldest })
     }
 
     pub fn ask(&self, case: &Case) -> Result<Vec<Question>> {
+        let case = &mut case.clone();
+        // The oldest overlooks attachments and sidecars' host ports, which lsmos counts in every release.
+        case.objects.retain(|object| !self.is_oldest || object["kind"] != "VolumeAttachment");
+        for object in case.objects.iter_mut().chain(&mut case.probes).filter(|_| self.is_oldest) {
+            let sidecars = object.pointer_mut("/spec/initContainers").and_then(Value::as_array_mut);
+            sidecars.into_iter().flatten().for_each(|sidecar| sidecar["ports"] = Value::Null);
+        }
         let answers = self.set_up(case).and_then(|(cluster, probes)| self.answer(&cluster, probes));
         let collections = case.objects.iter().chain(&case.probes).map(collection_of);
         for collection in collections.collect::<Result<BTreeSet<_>>>()? {
@@ -128,7 +140,7 @@ impl Oracle {
                 feasible: offers.get(name).cloned().unwrap_or_default(),
                 reasons: reasons_in(message),
             };
-            Ok(Question { cluster: file.clone(), probe, verdict })
+            Ok(Question { cluster: file.clone(), probe, verdict, omits_unnamed: self.is_oldest })
         };
         probes.into_iter().map(question).collect()
     }
@@ -137,9 +149,37 @@ impl Oracle {
 /// The filters' part of a message, without our extender's.
 pub fn reasons_in(message: &str) -> BTreeSet<String> {
     let filters = message.split(". ").next().unwrap_or_default();
-    let reasons = filters.split_once("available: ").map_or(filters, |(_, reasons)| reasons);
+    let reasons = filters.split_once("available:").map_or(filters, |(_, reasons)| reasons.trim());
     let reasons = reasons.trim_end_matches('.').split(", ");
-    reasons.filter(|reason| !reason.ends_with(OUR_REASON)).map(String::from).collect()
+    let (mut whole, mut counts) = (BTreeSet::new(), BTreeMap::<_, usize>::new());
+    for reason in reasons.filter(|reason| !reason.is_empty() && !reason.ends_with(OUR_REASON)) {
+        match reason
+            .split_once(' ')
+            .and_then(|(count, rest)| Some((count.parse::<usize>().ok()?, rest)))
+        {
+            Some((count, rest)) => *counts.entry(in_newer_words(rest)).or_default() += count,
+            None => drop(whole.insert(reason.to_owned())),
+        }
+    }
+    whole.extend(counts.iter().map(|(reason, count)| format!("{count} {reason}")));
+    whole
+}
+
+/// Kubernetes 1.31 has three reasons in other words.
+fn in_newer_words(reason: &str) -> &str {
+    const CHANGES: [(&str, &str); 3] = [
+        ("node(s) had untolerated taint {", "node(s) had untolerated taint(s)"),
+        (
+            "node(s) had volume node affinity",
+            "node(s) didn't match PersistentVolume's node affinity",
+        ),
+        (
+            "node has pod using PersistentVolumeClaim",
+            "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode \
+             already in-use by another pod",
+        ),
+    ];
+    CHANGES.iter().find(|(old, _)| reason.starts_with(old)).map_or(reason, |(_, new)| new)
 }
 
 fn serve(mut stream: &TcpStream, offers: &Offers) -> Result<()> {
