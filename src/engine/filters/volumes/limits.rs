@@ -26,15 +26,16 @@ pub fn disks_of<'a>(cluster: &'a Cluster, pod: &'a Pod) -> impl Iterator<Item = 
     })
 }
 
-/// One of the drivers of `wanted` that must be on the node, and is not.
-pub fn missing_driver<'a>(cluster: &Cluster, node: NodeId, wanted: &'a [Disk]) -> Option<&'a Text> {
-    let (facts, name) = (&cluster.facts, &cluster.host(node).node.name);
-    wanted.iter().map(|disk| &disk.driver).find(|&driver| {
-        facts.get::<CsiDriver>(driver).is_some_and(|it| it.is_required)
-            && facts
-                .get::<CsiNode>(name)
-                .is_none_or(|it| it.limits.iter().all(|it| it.0 != *driver))
-    })
+/// The drivers of `wanted` that must be on the node.
+pub fn required_drivers(cluster: &Cluster, wanted: &[Disk]) -> Vec<Text> {
+    let is_required =
+        |driver: &&Text| cluster.facts.get::<CsiDriver>(driver).is_some_and(|it| it.is_required);
+    wanted.iter().map(|disk| &disk.driver).filter(is_required).cloned().collect()
+}
+
+pub fn lacks_driver(cluster: &Cluster, node: NodeId, driver: &Text) -> bool {
+    let csi = cluster.facts.get::<CsiNode>(&cluster.host(node).node.name);
+    csi.is_none_or(|csi| csi.limits.iter().all(|(installed, _)| installed != driver))
 }
 
 /// The driver and limit that `wanted` would exceed beside `pods`, which have `mounts` mounts.

@@ -21,6 +21,7 @@ pub struct Volumes<'a> {
     /// The pod's ReadWriteOncePod claims.
     exclusive: Vec<&'a Text>,
     disks: Vec<Disk>,
+    required_drivers: Vec<Text>,
     binding: Binding<'a>,
     /// The nodes outside each bound claim's zones.
     out_of_zone: Vec<(&'a Text, NodeSet)>,
@@ -78,11 +79,13 @@ impl<'a> Volumes<'a> {
         {
             exclusive.clear();
         }
+        let disks = Vec::from_iter(limits::disks_of(cluster, pod));
         Ok(Some(Self {
             cluster,
             pod,
             exclusive,
-            disks: limits::disks_of(cluster, pod).collect(),
+            required_drivers: limits::required_drivers(cluster, &disks),
+            disks,
             binding: Binding::of(cluster, &claims),
             out_of_zone,
         }))
@@ -140,7 +143,9 @@ impl<'a> Volumes<'a> {
             Some(Rejection::DiskInUse)
         } else if uses.sum::<i32>() + exclusive_change > 0 {
             Some(Rejection::ClaimInUse)
-        } else if let Some(driver) = limits::missing_driver(self.cluster, node, &self.disks) {
+        } else if let Some(driver) =
+            self.required_drivers.iter().find(|it| limits::lacks_driver(self.cluster, node, it))
+        {
             Some(Rejection::NoDriver(driver.clone()))
         } else {
             limits::exceeded(self.cluster, node, &self.disks, mounts, pods)
