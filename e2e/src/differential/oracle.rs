@@ -138,7 +138,11 @@ impl Oracle {
                 pod["status"]["conditions"][0]["message"].as_str().context("no message")?;
             let verdict = Verdict {
                 feasible: offers.get(name).cloned().unwrap_or_default(),
-                reasons: reasons_in(message),
+                reasons: if self.is_oldest {
+                    in_newer_form(reasons_in(message))
+                } else {
+                    reasons_in(message)
+                },
             };
             Ok(Question { cluster: file.clone(), probe, verdict, omits_unnamed: self.is_oldest })
         };
@@ -151,8 +155,14 @@ pub fn reasons_in(message: &str) -> BTreeSet<String> {
     let filters = message.split(". ").next().unwrap_or_default();
     let reasons = filters.split_once("available:").map_or(filters, |(_, reasons)| reasons.trim());
     let reasons = reasons.trim_end_matches('.').split(", ");
+    let reasons = reasons.filter(|reason| !reason.is_empty() && !reason.ends_with(OUR_REASON));
+    reasons.map(String::from).collect()
+}
+
+/// Reasons that come to the same words are counted together.
+fn in_newer_form(reasons: BTreeSet<String>) -> BTreeSet<String> {
     let (mut whole, mut counts) = (BTreeSet::new(), BTreeMap::<_, usize>::new());
-    for reason in reasons.filter(|reason| !reason.is_empty() && !reason.ends_with(OUR_REASON)) {
+    for reason in &reasons {
         match reason
             .split_once(' ')
             .and_then(|(count, rest)| Some((count.parse::<usize>().ok()?, rest)))
