@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::adaptive::History;
 use crate::engine::{Change, Engine};
-use crate::k8s::api::Api;
+use crate::k8s::api::{Api, Freshness};
 use crate::k8s::{Snapshot, convert, wire};
 use crate::model::{LabelSelector, Pod, Policy, Text};
 
@@ -80,10 +80,11 @@ pub fn identified(pod: Pod) -> Pod {
 /// A live cluster, with the history of tuning if any policy applies what that finds.
 pub async fn snapshot(
     api: &Api,
+    pods: Freshness,
     policies: &BTreeMap<Text, Policy>,
     scheduler: &str,
 ) -> Result<Snapshot> {
-    let mut snapshot = api.snapshot_with_series(policies).await?;
+    let mut snapshot = api.snapshot_with_series(pods, policies).await?;
     let in_cluster = snapshot.policies.iter().filter_map(|object| object.validate().ok()?.adaptive);
     if in_cluster.chain(policies.values().filter_map(|it| it.adaptive)).any(|it| it.applies) {
         api.add_config_maps(&mut snapshot, &History::config_map_name(scheduler)).await?;

@@ -12,7 +12,7 @@ use ureq::{Agent, Body};
 
 use crate::wait_for;
 
-const CREATORS: usize = 16;
+const CALLERS: usize = 16;
 
 pub fn agent(tls: TlsConfigBuilder, may_use_proxy: bool) -> Agent {
     #[allow(deprecated, reason = "kube uses ring, and rustls panics if a build has two providers")]
@@ -22,8 +22,8 @@ pub fn agent(tls: TlsConfigBuilder, may_use_proxy: bool) -> Agent {
         .tls_config(tls)
         .proxy(ureq::Proxy::try_from_env().filter(|_| may_use_proxy))
         .http_status_as_error(false)
-        .max_idle_connections(2 * CREATORS)
-        .max_idle_connections_per_host(2 * CREATORS);
+        .max_idle_connections(2 * CALLERS)
+        .max_idle_connections_per_host(2 * CALLERS);
     config.build().into()
 }
 
@@ -86,10 +86,23 @@ impl Api {
     /// The events of a collection, given with its query, from now on.
     pub fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + Send + use<>> {
         let version = self.get(&format!("{path}&limit=1"))?["metadata"]["resourceVersion"].take();
-        let path = format!(
-            "{path}&watch=true&resourceVersion={}",
-            version.as_str().context("no version")?
-        );
+        self.watch_since(path, version.as_str().context("no version")?)
+    }
+
+    /// Likewise, but it begins with the objects that the server has cached, and spares etcd a search.
+    pub fn watch_from_cache(
+        &self,
+        path: &str,
+    ) -> Result<impl Iterator<Item = Value> + Send + use<>> {
+        self.watch_since(path, "0")
+    }
+
+    fn watch_since(
+        &self,
+        path: &str,
+        version: &str,
+    ) -> Result<impl Iterator<Item = Value> + Send + use<>> {
+        let path = format!("{path}&watch=true&resourceVersion={version}");
         let body =
             self.send("GET", &path, ("accept", "*/*"), String::new())?.into_body().into_reader();
         Ok(serde_json::Deserializer::from_reader(BufReader::new(body))
@@ -107,15 +120,7 @@ impl Api {
 
     /// Creates many objects at once, in no particular order.
     pub fn create_all(&self, objects: &[Value]) -> Result<()> {
-        let next = AtomicUsize::new(0);
-        let create_some = || {
-            let queue = std::iter::from_fn(|| objects.get(next.fetch_add(1, Ordering::Relaxed)));
-            queue.into_iter().try_for_each(|object| self.create(object).map(drop))
-        };
-        std::thread::scope(|scope| {
-            let creators: Vec<_> = (0..CREATORS).map(|_| scope.spawn(create_some)).collect();
-            creators.into_iter().try_for_each(|creator| creator.join().expect("no panic"))
-        })
+        with_each(objects, |object| self.create(object).map(drop))
     }
 
     pub fn patch(&self, path: &str, patch: &Value) -> Result<Value> {
@@ -213,4 +218,16 @@ pub fn path_of(object: &Value) -> Result<String> {
         collection_of(object)?,
         object["metadata"]["name"].as_str().context("no name")?
     ))
+}
+
+/// Makes many calls at once, in no particular order.
+pub fn with_each(objects: &[Value], call: impl Fn(&Value) -> Result<()> + Sync) -> Result<()> {
+    let next = AtomicUsize::new(0);
+    let call_some = || {
+        std::iter::from_fn(|| objects.get(next.fetch_add(1, Ordering::Relaxed))).try_for_each(&call)
+    };
+    std::thread::scope(|scope| {
+        let callers: Vec<_> = (0..CALLERS).map(|_| scope.spawn(call_some)).collect();
+        callers.into_iter().try_for_each(|caller| caller.join().expect("no panic"))
+    })
 }

@@ -19,6 +19,7 @@ use crate::{lsmos_command, wait_until};
 pub struct ControlPlane {
     /// A client with every permission.
     pub api: Api,
+    pub etcd_url: String,
     server: Process,
     server_command: Command,
     etcd: Process,
@@ -79,7 +80,8 @@ impl ControlPlane {
             url: format!("https://127.0.0.1:{port}"),
             token: format!("admin-{secret:x}"),
         };
-        let mut plane = Self { api, server, server_command, etcd, etcd_command, folder, secret };
+        let mut plane =
+            Self { api, etcd_url, server, server_command, etcd, etcd_command, folder, secret };
         plane.wait_until_ready()?;
         plane.write_kubeconfig("admin", &plane.api.token, &plane.api.url, "default")?;
         Ok(plane)

@@ -18,9 +18,9 @@ pub mod workloads;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
-pub use api::{Api, agent, path_of};
+pub use api::{Api, agent, path_of, with_each};
 pub use control_plane::ControlPlane;
 pub use lsmos::{Lsmos, build_static, lsmos_command};
 pub use process::{Process, Usage, free_port, output_of};
@@ -49,4 +49,15 @@ pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Result<Option<T>>) -> 
 
 pub fn wait_until(what: &str, mut check: impl FnMut() -> Result<bool>) -> Result<()> {
     wait_for(what, || Ok(check()?.then_some(())))
+}
+
+/// A benchmark's size, from the environment.
+pub fn setting(name: &str, default: usize) -> Result<usize> {
+    std::env::var(name).map_or(Ok(default), |value| value.parse().context(name.to_owned()))
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }

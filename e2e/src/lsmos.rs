@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
@@ -108,6 +109,14 @@ impl Lsmos {
             Ok(self.get("/readyz").is_ok_and(|(status, _)| status == 200))
         })?;
         Ok(self)
+    }
+
+    /// As the chart's probe finds it.
+    pub fn is_live(&self) -> bool {
+        let request =
+            agent(TlsConfig::builder(), false).get(format!("http://{}/healthz", self.address));
+        let request = request.config().timeout_global(Some(Duration::from_secs(5))).build();
+        request.call().is_ok_and(|response| response.status() == 200)
     }
 
     pub fn get(&self, path: &str) -> Result<(u16, String)> {

@@ -20,6 +20,8 @@ pub struct Process {
 pub struct Usage {
     pub cpu: Duration,
     pub peak_bytes: u64,
+    /// What it holds now, without its code.
+    pub heap_bytes: u64,
 }
 
 impl Process {
@@ -68,17 +70,27 @@ impl Process {
         let _ = self.child.wait();
     }
 
-    /// What it has used so far, by the kernel's count.
     pub fn usage(&self) -> Result<Usage> {
-        let read = |file| fs::read_to_string(format!("/proc/{}/{file}", self.child.id()));
+        Usage::of(self.child.id())
+    }
+}
+
+impl Usage {
+    /// What the process has used so far, by the kernel's count.
+    pub fn of(process: u32) -> Result<Self> {
+        let read = |file| fs::read_to_string(format!("/proc/{process}/{file}"));
         let (stat, status) = (read("stat")?, read("status")?);
         // User and system time are the 12th and 13th fields after the name.
         let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
         let ticks: u64 = fields.skip(11).take(2).map(str::parse::<u64>).sum::<Result<_, _>>()?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        Ok(Usage {
+        let bytes = |name: &str| -> Result<u64> {
+            let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_suffix("kB"));
+            Ok(value.with_context(|| format!("no {name}"))?.trim().parse::<u64>()? * 1024)
+        };
+        Ok(Self {
             cpu: Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()),
-            peak_bytes: peak.context("no VmHWM")?.trim().parse::<u64>()? * 1024,
+            peak_bytes: bytes("VmHWM:")?,
+            heap_bytes: bytes("RssAnon:")?,
         })
     }
 }

@@ -20,6 +20,8 @@ use crate::objects::object;
 use crate::process::{Process, free_port};
 use crate::{ControlPlane, wait_for, wait_until};
 
+const FROM_CACHE: &str = "resourceVersion=0&resourceVersionMatch=NotOlderThan";
+
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     /// The bind lands, and the connection breaks before the reply.
@@ -65,6 +67,8 @@ pub struct Weather {
     pub breaks_pod_reads: bool,
     /// Replies have the second of each pair in place of the first, which is as long.
     pub rewrites: &'static [[&'static str; 2]],
+    /// The server's cache is as of this version. One that it does not have fails the list.
+    pub cache_version: Option<String>,
     held: Option<Vec<u8>>,
     paused: Option<String>,
 }
@@ -185,6 +189,12 @@ impl Shared {
                 None if is_vital_watch(&text) && self.weather().shortens_watches => {
                     let call = text.replacen("watch=true", "watch=true&timeoutSeconds=1", 1);
                     server.write_all(call.as_bytes())?
+                }
+                None if text.contains(FROM_CACHE)
+                    && let Some(version) = self.weather().cache_version.clone() =>
+                {
+                    let exact = format!("resourceVersion={version}&resourceVersionMatch=Exact");
+                    server.write_all(text.replace(FROM_CACHE, &exact).as_bytes())?
                 }
                 None => server.write_all(&request)?,
                 Some(Fault::Answer(status)) => {

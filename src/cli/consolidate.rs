@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::{ClusterAccess, Output, PolicyFile, Territory, block_on, live};
 use crate::consolidate::{self, Plan, Terms};
-use crate::k8s::api::Api;
+use crate::k8s::api::{Api, Freshness};
 use crate::k8s::{Snapshot, files};
 use crate::model::parse_duration;
 use crate::report::Releases;
@@ -64,8 +64,10 @@ impl Consolidate {
         }
         block_on(async {
             let api = Api::connect(&self.access.into()).await?;
+            // Each node is checked against a current list before it is emptied.
             let mut snapshot =
-                crate::still::snapshot(&api, &terms.policies, &terms.scheduler).await?;
+                crate::still::snapshot(&api, Freshness::Cached, &terms.policies, &terms.scheduler)
+                    .await?;
             if !self.apply {
                 return print_plan(snapshot).map(drop);
             }

@@ -8,7 +8,7 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::{ClusterAccess, Output, PolicyFile, Territory, block_on, time};
-use crate::k8s::api::{Access, Api};
+use crate::k8s::api::{Access, Api, Freshness};
 use crate::k8s::{Snapshot, convert, files, wire};
 use crate::model::{Policy, Text};
 use crate::{report, still};
@@ -70,7 +70,8 @@ async fn fetch(
     let pod = api.get_pod(namespace, name).await?.filter(|pod| pod.metadata.name == name);
     let pod =
         pod.with_context(|| format!("there is no pod {name:?} in namespace {namespace:?}"))?;
-    let mut snapshot = still::snapshot(&api, policies, report::learner_of(&pod)).await?;
+    let mut snapshot =
+        still::snapshot(&api, Freshness::Cached, policies, report::learner_of(&pod)).await?;
     if convert::pod(pod.clone()).value.timing.is_some() {
         api.add_history(&mut snapshot, report::learner_of(&pod), namespace).await?;
     }

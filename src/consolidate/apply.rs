@@ -14,7 +14,7 @@ use super::drain::Drain;
 use super::replacements::Replacements;
 use super::{Survey, Terms};
 use crate::engine::Release;
-use crate::k8s::api::{Api, Mark, Marker};
+use crate::k8s::api::{Api, Freshness, Mark, Marker};
 use crate::k8s::{Snapshot, wire};
 use crate::live::Stop;
 use crate::model::{Node, Pod, Text};
@@ -137,7 +137,8 @@ async fn pods_to_move(
     closed: &[Text],
     terms: &Terms,
 ) -> Result<Result<Vec<Arc<Pod>>, String>> {
-    let mut snapshot = crate::still::snapshot(api, &terms.policies, &terms.scheduler).await?;
+    let mut snapshot =
+        crate::still::snapshot(api, Freshness::Current, &terms.policies, &terms.scheduler).await?;
     let ours = snapshot.nodes.iter_mut().filter(|it| it.metadata.name == node);
     ours.for_each(|node| node.spec.unschedulable = false);
     for pod in snapshot.pods.iter().filter(|pod| pod.spec.node_name == node) {

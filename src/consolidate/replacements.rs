@@ -100,7 +100,7 @@ impl<'a> Replacements<'a> {
                 self.tenants.clear();
                 self.replicas.values_mut().for_each(HashMap::clear);
             }
-            Update::Listed => self.is_current = true,
+            Update::Listed(_) => self.is_current = true,
             Update::Failed(failure) => {
                 failure.log();
                 self.is_current = false;

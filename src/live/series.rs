@@ -49,7 +49,7 @@ impl SeriesMaps {
                 followed.has_changed |= version != Some(&map.metadata.resource_version);
                 followed.map = Some(map);
             }
-            Update::Listed => followed.is_settled = true,
+            Update::Listed(_) => followed.is_settled = true,
             Update::Failed(failure) => {
                 followed.is_settled = true;
                 // An expired watch is routine.

@@ -81,7 +81,7 @@ impl Store {
     ) -> Option<T> {
         match update {
             Update::Listing => (self.is_listed, self.trouble, self.version) = (false, None, None),
-            Update::Listed => (self.is_listed, self.is_settled) = (true, true),
+            Update::Listed(_) => (self.is_listed, self.is_settled) = (true, true),
             Update::Gone(_) => {
                 (self.trouble, self.version) = (None, None);
                 return Some(T::default());

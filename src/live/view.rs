@@ -15,7 +15,7 @@ use super::tuning::Tuning;
 use super::{Options, PolicySources, Sighting, Verdict};
 use crate::adaptive::Announcement;
 use crate::engine::{Change, Engine};
-use crate::k8s::api::{Api, Event, Severity, Subject, Update};
+use crate::k8s::api::{Api, Event, Freshness, Severity, Subject, Update};
 use crate::k8s::convert::{self, Blame, Converted};
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::{durations, wire};
@@ -173,7 +173,7 @@ impl View {
         let mut notice = None;
         match update {
             Update::Listing => self.policies.begin_list(),
-            Update::Listed => self.policies.end_list(),
+            Update::Listed(_) => self.policies.end_list(),
             Update::Failed(failure) => self.policies.fail(&failure),
             Update::Gone(object) => self.policies.remove(object.metadata.name),
             Update::Put(object) => {
@@ -212,7 +212,9 @@ impl View {
             Update::Listing => {
                 self.nodes.begin(self.engine.cluster().hosts().map(|(_, host)| &*host.node.name));
             }
-            Update::Listed => self.nodes.end().into_iter().for_each(|name| self.remove_node(name)),
+            Update::Listed(_) => {
+                self.nodes.end().into_iter().for_each(|name| self.remove_node(name))
+            }
             Update::Failed(failure) => self.nodes.fail(failure)?,
             Update::Gone(node) => self.remove_node(node.metadata.name),
             Update::Put(node) => return Ok(self.put_node(node)),
@@ -251,13 +253,13 @@ impl View {
         listing.is_optional = kind.is_custom();
         match update {
             Update::Listing => listing.begin(self.engine.cluster().fact_keys(kind)),
-            Update::Listed => {
+            Update::Listed(_) => {
                 listing.end().iter().for_each(|key| self.apply(Change::Fact(News::gone(kind, key))))
             }
             Update::Failed(failure) if kind.is_custom() => {
                 listing.go_without(&failure);
                 if failure.code == Some(404) {
-                    self.on_fact(kind, Update::Listed)?;
+                    self.on_fact(kind, Update::Listed(Freshness::Current))?;
                     if kind == Kind::PodGroup {
                         self.apply(Change::NoPodGroups);
                     }
@@ -302,7 +304,7 @@ impl View {
     fn on_pod(&mut self, update: Update<wire::Pod>) -> Result<()> {
         match update {
             Update::Listing => self.pods.begin(self.engine.pod_uids().map(|uid| &**uid)),
-            Update::Listed => self.pods.end().iter().for_each(|uid| self.remove_pod(uid)),
+            Update::Listed(_) => self.pods.end().iter().for_each(|uid| self.remove_pod(uid)),
             Update::Failed(failure) => self.pods.fail(failure)?,
             Update::Gone(wire::Pod { metadata: wire::Meta { uid, .. }, .. }) => {
                 let is_job =

@@ -4,7 +4,7 @@ use std::task::Poll;
 
 use futures_util::stream::{BoxStream, StreamExt, select_all};
 
-use crate::k8s::api::{Api, Update};
+use crate::k8s::api::{Api, Freshness, Update};
 use crate::k8s::facts::SOURCES;
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::wire;
@@ -43,7 +43,7 @@ impl Watches {
             nodes: api.watch(),
             facts: select_all(facts).boxed(),
             failed_pods: api.watch(),
-            pods: api.watch(),
+            pods: api.watch_many(Freshness::Cached),
             succeeded_pods: api.watch(),
             config_maps: Vec::new(),
             has_nodes: false,
@@ -51,7 +51,7 @@ impl Watches {
     }
 
     pub fn list_pods_again(&mut self) {
-        self.pods = self.api.watch();
+        self.pods = self.api.watch_many(Freshness::Current);
     }
 
     /// Watches these ConfigMaps, and no others.
@@ -79,7 +79,7 @@ impl Watches {
             biased;
             Some(update) = self.policies.next() => Sighting::Policy(update),
             Some(update) = self.nodes.next() => {
-                self.has_nodes |= matches!(update, Update::Listed);
+                self.has_nodes |= matches!(update, Update::Listed(_));
                 Sighting::Node(update)
             }
             // These start after the nodes, so that a lack of every permission is reported in one way.

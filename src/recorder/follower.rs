@@ -63,7 +63,7 @@ impl Follower {
     pub fn on_node(&mut self, update: Update<Raw<Node>>) -> Result<()> {
         match update {
             Update::Listing => self.node_listing.begin(self.nodes.keys().map(Text::as_str)),
-            Update::Listed => {
+            Update::Listed(_) => {
                 self.node_listing.end().into_iter().try_for_each(|name| self.remove_node(name))?
             }
             Update::Failed(failure) => self.node_listing.fail(failure)?,
@@ -93,7 +93,7 @@ impl Follower {
     pub fn on_pod(&mut self, update: Update<Raw<Pod>>) -> Result<()> {
         match update {
             Update::Listing => self.pod_listing.begin(self.pods.keys().map(Text::as_str)),
-            Update::Listed => {
+            Update::Listed(_) => {
                 self.pod_listing.end().into_iter().try_for_each(|uid| self.remove_pod(uid))?
             }
             Update::Failed(failure) => self.pod_listing.fail(failure)?,

@@ -60,6 +60,7 @@ impl Running {
         let processes = self.0.iter().map(|lsmos| &lsmos.process).chain(&self.1);
         let usages = processes.map(Process::usage).collect::<Result<Vec<_>>>()?;
         let cpu = usages.iter().map(|usage| usage.cpu).sum();
-        Ok(Usage { cpu, peak_bytes: usages.iter().map(|usage| usage.peak_bytes).sum() })
+        let sum = |of: fn(&Usage) -> u64| usages.iter().map(of).sum();
+        Ok(Usage { cpu, peak_bytes: sum(|it| it.peak_bytes), heap_bytes: sum(|it| it.heap_bytes) })
     }
 }

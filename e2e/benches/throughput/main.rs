@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use lsmos_e2e::workloads::{Workload, workload};
-use lsmos_e2e::{Api, ControlPlane, lsmos_command};
+use lsmos_e2e::{Api, ControlPlane, lsmos_command, median, setting};
 use serde_json::Value;
 
 use contenders::Contender;
@@ -17,7 +17,6 @@ use contenders::Contender;
 type Measures = [(&'static str, f64); 5];
 
 fn main() -> Result<()> {
-    let setting = |name, default| std::env::var(name).map_or(Ok(default), |value| value.parse());
     let (nodes, pods, runs) =
         (setting("NODES", 5000)?, setting("PODS", 10_000)?, setting("RUNS", 3)?);
     let mut names: Vec<String> =
@@ -55,11 +54,8 @@ fn main() -> Result<()> {
 
 fn print_medians(results: &[Vec<Measures>; 2]) {
     for (nth, (name, _)) in results[0][0].iter().enumerate() {
-        let [ours, theirs] = results.each_ref().map(|runs| {
-            let mut values: Vec<f64> = runs.iter().map(|run| run[nth].1).collect();
-            values.sort_by(f64::total_cmp);
-            values[values.len() / 2]
-        });
+        let [ours, theirs] =
+            results.each_ref().map(|runs| median(runs.iter().map(|run| run[nth].1)));
         match ours / theirs {
             ratio if ratio.is_nan() => {}
             ratio @ ..0.5 => {
@@ -70,10 +66,13 @@ fn print_medians(results: &[Vec<Measures>; 2]) {
     }
 }
 
-fn measure(contender: Contender, Workload { setting, backlog }: Workload) -> Result<Measures> {
+fn measure(
+    contender: Contender,
+    Workload { setting: scenery, backlog }: Workload,
+) -> Result<Measures> {
     let plane = ControlPlane::start()?;
     let (api, pods) = (&plane.api, backlog.len());
-    setting.iter().try_for_each(|objects| api.create_all(objects))?;
+    scenery.iter().try_for_each(|objects| api.create_all(objects))?;
     api.create_all(&backlog)?;
     let pods_before = count(api, "pods")?;
     // Lets the API server collect the garbage of the set-up.

@@ -1,6 +1,6 @@
 //! The API server's protobuf against its JSON, on objects that set every field that lsmos reads.
 
-use lsmos::k8s::api::{Access, Api};
+use lsmos::k8s::api::{Access, Api, Freshness};
 use lsmos::k8s::wire::{self, Encoding, Object};
 
 use super::*;
@@ -33,8 +33,9 @@ fn both_encodings_give_the_same_pods_and_nodes() -> Result<()> {
 
     let access = Access { kubeconfig: Some(plane.kubeconfig()), context: None };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let read =
-        runtime.block_on(async { anyhow::Ok(Api::connect(&access).await?.snapshot().await?) })?;
+    let read = runtime.block_on(async {
+        anyhow::Ok(Api::connect(&access).await?.snapshot(Freshness::Current).await?)
+    })?;
     assert_eq!((read.pods.len(), read.nodes.len()), (2, 1));
     assert!(read.pods.iter().all(|pod| pod.unreadable.is_none()));
     assert_eq!(format!("{:#?}", read.pods), from_json::<wire::Pod>(plane.api.pods()?)?);

@@ -90,3 +90,42 @@ fn the_cluster_is_sound_after_a_few_runs_of_the_fault_suite() -> Result<()> {
     faults::run(2, &[ValuesAreNewer, CrdComesOrGoes, EtcdRestarts])?;
     faults::run(3, &[WatchesStall]).map(drop)
 }
+
+/// More pods than a page holds. The cache does not know that `one` has filled the only node.
+#[test]
+fn a_list_from_a_stale_or_failing_cache_gives_no_room_away_twice() -> Result<()> {
+    let elsewhere = |pod: Value| pod.with_spec(json!({"nodeName": "elsewhere"}));
+    let plane = cluster(&Vec::from_iter(burst(1000).into_iter().map(elsewhere)))?;
+    let (api, proxy) = (&plane.api, Proxy::start(&plane)?);
+    api.create(&node("a", "1", "8Gi"))?;
+    let version = api.create(&pod("two", "1", "1Gi"))?["metadata"]["resourceVersion"].take();
+    api.create(&pod("one", "1", "1Gi").with_spec(json!({"nodeName": "a"})))?;
+
+    proxy.weather().stalls_pod_watches = true;
+    proxy.weather().cache_version = version.as_str().map(String::from);
+    let mut lsmos = Lsmos::spawn(&plane, &proxy.kubeconfig, &[])?;
+    lsmos.line("1000 pods on them")?;
+    wait_until("the marker", || Ok(decision_of(api, "two")?.contains("listed the pods at")))?;
+    proxy.weather().stalls_pod_watches = false;
+    assert!(api.why_pending("two", "Unschedulable")?.contains("Insufficient cpu"));
+    lsmos.process.terminate()?;
+
+    proxy.weather().cache_version = Some("99999999".into());
+    let lsmos = Lsmos::spawn(&plane, &proxy.kubeconfig, &[])?;
+    lsmos.line("listing in pages instead")?;
+    lsmos.line("1001 pods on them").map(drop)
+}
+
+/// Opening a pipe that nobody writes to never returns, and lsmos reads its policy on the scheduling thread.
+#[test]
+fn a_wedged_loop_fails_the_liveness_probe() -> Result<()> {
+    let plane = cluster(&nodes(1))?;
+    let policy = plane.folder().join("policy");
+    std::fs::write(&policy, "spec: {}")?;
+    let lsmos = Lsmos::start(&plane, &["--policy", &policy.to_string_lossy()])?;
+    let pipe = plane.folder().join("pipe");
+    output_of(std::process::Command::new("mkfifo").arg(&pipe))?;
+    assert!(lsmos.is_live());
+    std::fs::rename(pipe, policy)?;
+    wait_until("the probe to fail", || Ok(!lsmos.is_live()))
+}

@@ -8,6 +8,7 @@ mod evict;
 mod failure;
 mod lease;
 mod nodes;
+mod pages;
 mod protobuf;
 mod replies;
 mod snapshot;
@@ -35,7 +36,7 @@ pub use lease::{Campaign, Lease, Standing};
 pub use nodes::{Mark, Marker};
 pub use snapshot::if_installed;
 pub use status::{PodVersion, Unscheduled};
-pub use watch::Update;
+pub use watch::{Freshness, Update};
 
 use super::wire::{self, Object};
 use crate::model::Text;

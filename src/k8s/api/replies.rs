@@ -1,4 +1,4 @@
-//! Takes objects out of their lists, watch events and envelopes, in either encoding.
+//! Takes objects out of their watch events and envelopes, in either encoding.
 
 use std::io;
 
@@ -9,6 +9,7 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::io::AsyncRead;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead, LengthDelimitedCodec};
 use tokio_util::io::StreamReader;
 
@@ -16,7 +17,7 @@ use super::{Failure, JSON, protobuf};
 use crate::k8s::wire::{Encoding, Object};
 
 /// etcd takes objects of up to 1.5 MiB by default, and advises against more than 10.
-const LONGEST_EVENT: usize = 64 << 20;
+pub const LONGEST_OBJECT: usize = 64 << 20;
 
 pub fn media_type(encoding: Encoding) -> &'static str {
     match encoding {
@@ -33,46 +34,27 @@ pub fn object<T: Object>(body: Bytes) -> Result<T, Failure> {
     }
 }
 
-/// An object of a [`Page`].
+/// An object of a list.
 pub fn item<T: Object>(bytes: &[u8]) -> Result<T, Failure> {
     T::ENCODING.decode_or_outline(bytes).map_err(Failure::garbled)
 }
 
-pub struct Page {
-    pub metadata: protobuf::ListMeta,
-    pub items: std::vec::IntoIter<Bytes>,
-}
-
-impl Page {
-    pub fn read(encoding: Encoding, body: Bytes) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct List<'a> {
-            metadata: protobuf::ListMeta,
-            #[serde(borrow)]
-            items: Option<Vec<&'a RawValue>>,
-        }
-        let (metadata, items) = match encoding {
-            Encoding::Json => {
-                let List { metadata, items } = serde_json::from_slice(&body)?;
-                (metadata, items.iter().flatten().map(|item| share(&body, item)).collect())
-            }
-            Encoding::Protobuf(_) => protobuf::list(body)?,
-        };
-        Ok(Self { metadata, items: Vec::into_iter(items) })
-    }
+pub fn reader_of(body: Body) -> impl AsyncRead {
+    StreamReader::new(body.into_data_stream().map_err(io::Error::other))
 }
 
 /// The frames of a watch, each of which holds one event.
 pub fn frames(encoding: Encoding, body: Body) -> BoxStream<'static, io::Result<Bytes>> {
-    let bytes = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
+    let bytes = reader_of(body);
     match encoding {
         Encoding::Json => {
-            let lines = AnyDelimiterCodec::new_with_max_length(b"\n".into(), vec![], LONGEST_EVENT);
+            let lines =
+                AnyDelimiterCodec::new_with_max_length(b"\n".into(), vec![], LONGEST_OBJECT);
             FramedRead::new(bytes, lines).map_err(io::Error::other).boxed()
         }
         Encoding::Protobuf(_) => {
             let mut lengths = LengthDelimitedCodec::builder();
-            lengths.max_frame_length(LONGEST_EVENT).new_read(bytes).map_ok(Bytes::from).boxed()
+            lengths.max_frame_length(LONGEST_OBJECT).new_read(bytes).map_ok(Bytes::from).boxed()
         }
     }
 }
@@ -94,6 +76,6 @@ pub fn event(encoding: Encoding, frame: Bytes) -> Result<(String, Bytes)> {
     }
 }
 
-fn share(whole: &Bytes, part: &RawValue) -> Bytes {
+pub fn share(whole: &Bytes, part: &RawValue) -> Bytes {
     whole.slice_ref(part.get().as_bytes())
 }

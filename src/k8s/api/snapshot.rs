@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::future::join_all;
 use futures_util::stream::{BoxStream, StreamExt};
 
-use super::{Api, Failure, Update};
+use super::{Api, Failure, Freshness, Update};
 use crate::k8s::facts::SOURCES;
 use crate::k8s::policy::config_maps_of;
 use crate::k8s::wire::{self, ConfigMap, Object};
@@ -18,10 +18,10 @@ impl Api {
     }
 
     /// The cluster as it is now. Policies are optional, and so is the right to read them.
-    pub async fn snapshot(&self) -> Result<Snapshot, Failure> {
+    pub async fn snapshot(&self, pods: Freshness) -> Result<Snapshot, Failure> {
         let facts = join_all(SOURCES.iter().map(|source| list((source.watch)(self))));
         let (nodes, pods, policies, facts) =
-            tokio::join!(self.list(), self.list(), self.list(), facts);
+            tokio::join!(self.list(), list(self.watch_many(pods)), self.list(), facts);
         let mut snapshot = Snapshot { nodes: nodes?, pods: pods?, ..Snapshot::default() };
         for (source, listed) in SOURCES.iter().zip(facts) {
             let listed = if source.kind.is_custom() { if_installed(listed) } else { listed };
@@ -35,9 +35,10 @@ impl Api {
     /// Also with the series of the default policy, which is among `policies` or else the cluster's.
     pub async fn snapshot_with_series(
         &self,
+        pods: Freshness,
         policies: &BTreeMap<Text, Policy>,
     ) -> Result<Snapshot, Failure> {
-        let mut snapshot = self.snapshot().await?;
+        let mut snapshot = self.snapshot(pods).await?;
         let in_cluster = snapshot.policies.iter().find(|it| it.metadata.name == DEFAULT_POLICY);
         let in_cluster = in_cluster.and_then(|policy| policy.validate().ok());
         if let Some(policy) = policies.get(DEFAULT_POLICY).or(in_cluster.as_ref()) {
@@ -111,8 +112,9 @@ pub(super) async fn list<T>(mut updates: BoxStream<'static, Update<T>>) -> Resul
         match updates.next().await {
             Some(Update::Put(object)) => objects.push(object),
             Some(Update::Failed(failure)) => return Err(failure),
-            Some(Update::Listed) | None => return Ok(objects),
-            Some(Update::Listing | Update::Gone(_)) => {}
+            Some(Update::Listed(_)) | None => return Ok(objects),
+            Some(Update::Listing) => objects.clear(),
+            Some(Update::Gone(_)) => {}
         }
     }
 }

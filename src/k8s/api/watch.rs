@@ -10,10 +10,10 @@ use bytes::Bytes;
 use compact_str::format_compact;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use kube::Resource;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::replies::{self, Page};
-use super::{Api, Call, Failure};
+use super::pages::Page;
+use super::{Api, Call, DEADLINE, Failure, replies};
 use crate::k8s::wire::Object;
 use crate::model::Text;
 
@@ -30,12 +30,22 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// After this long without a failure, the next pause is the first again.
 const RECOVERY: Duration = Duration::from_secs(60);
 
+/// Where a list comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Freshness {
+    /// In pages, with every write that came before it.
+    Current,
+    /// If it is longer than a page, in one piece from the server's cache, which is several times faster.
+    /// It may lack the latest writes, which the watch then brings, but is never older than what we have seen.
+    Cached,
+}
+
 pub enum Update<T> {
     /// A full list follows. Whatever it leaves out is gone.
     Listing,
     Put(T),
     Gone(T),
-    Listed,
+    Listed(Freshness),
     /// What we know is stale until the next list, which will be tried shortly.
     Failed(Failure),
 }
@@ -46,7 +56,7 @@ impl<T> Update<T> {
             Self::Listing => Update::Listing,
             Self::Put(object) => Update::Put(convert(object)),
             Self::Gone(object) => Update::Gone(convert(object)),
-            Self::Listed => Update::Listed,
+            Self::Listed(freshness) => Update::Listed(freshness),
             Self::Failed(failure) => Update::Failed(failure),
         }
     }
@@ -55,7 +65,13 @@ impl<T> Update<T> {
 impl Api {
     /// Never ends.
     pub fn watch<T: Object>(&self) -> BoxStream<'static, Update<T>> {
-        self.watch_within(Scope { namespace: None, selector: T::FIELD_SELECTOR.map(Text::from) })
+        self.watcher(Scope::all::<T>()).updates()
+    }
+
+    /// For a kind with very many objects. Every list after the `first` is cached.
+    pub fn watch_many<T: Object>(&self, first: Freshness) -> BoxStream<'static, Update<T>> {
+        Watcher { wanted: first, usual: Freshness::Cached, ..self.watcher(Scope::all::<T>()) }
+            .updates()
     }
 
     /// The one object of this name or, with no namespace, one in each.
@@ -65,7 +81,7 @@ impl Api {
         name: &str,
     ) -> BoxStream<'static, Update<T>> {
         let selector = Some(format_compact!("metadata.name={name}"));
-        self.watch_within(Scope { namespace: namespace.map(Text::from), selector })
+        self.watcher(Scope { namespace: namespace.map(Text::from), selector }).updates()
     }
 
     /// With another field selector than its usual one.
@@ -74,29 +90,21 @@ impl Api {
         namespace: &str,
         selector: &str,
     ) -> BoxStream<'static, Update<T>> {
-        self.watch_within(Scope {
-            namespace: Some(namespace.into()),
-            selector: Some(selector.into()),
-        })
+        let scope = Scope { namespace: Some(namespace.into()), selector: Some(selector.into()) };
+        self.watcher(scope).updates()
     }
 
-    fn watch_within<T: Object>(&self, scope: Scope) -> BoxStream<'static, Update<T>> {
-        let (api, version, began) = (self.clone(), Text::default(), Instant::now());
-        let watcher =
-            Watcher { api, scope, stage: Stage::Starting, version, pause: FIRST_PAUSE, began };
-        stream::unfold(watcher, async |mut watcher| {
-            loop {
-                match watcher.step().await {
-                    Ok(None) => {}
-                    Ok(Some(update)) => return Some((update, watcher)),
-                    Err(failure) => {
-                        watcher.stage = Stage::Resting;
-                        return Some((Update::Failed(failure), watcher));
-                    }
-                }
-            }
-        })
-        .boxed()
+    fn watcher(&self, scope: Scope) -> Watcher {
+        Watcher {
+            api: self.clone(),
+            scope,
+            stage: Stage::Starting,
+            wanted: Freshness::Current,
+            usual: Freshness::Current,
+            version: "0".into(),
+            pause: FIRST_PAUSE,
+            began: Instant::now(),
+        }
     }
 }
 
@@ -110,6 +118,10 @@ struct Scope {
 }
 
 impl Scope {
+    fn all<T: Object>() -> Self {
+        Self { namespace: None, selector: T::FIELD_SELECTOR.map(Text::from) }
+    }
+
     /// A call for the collection, with `query` added to its field selector.
     fn collection<T: Object>(&self, verb: &str, query: &[(&str, &str)]) -> Call {
         let mut pairs = form_urlencoded::Serializer::new(String::new());
@@ -126,6 +138,9 @@ struct Watcher {
     api: Api,
     scope: Scope,
     stage: Stage,
+    /// Of the next list, and of those after it.
+    wanted: Freshness,
+    usual: Freshness,
     /// Where the next watch starts.
     version: Text,
     pause: Duration,
@@ -136,7 +151,8 @@ enum Stage {
     Starting,
     /// Has this continue token, which is empty for the first page.
     Fetching(String),
-    Listing(Page),
+    AskingCache,
+    Listing(Page, Freshness),
     Connecting,
     Watching {
         frames: BoxStream<'static, io::Result<Bytes>>,
@@ -146,6 +162,25 @@ enum Stage {
 }
 
 impl Watcher {
+    fn updates<T: Object>(self) -> BoxStream<'static, Update<T>> {
+        let next = async |mut watcher: Self| loop {
+            match (watcher.step().await, &watcher.stage) {
+                (Ok(None), _) => {}
+                (Ok(Some(update)), _) => return Some((update, watcher)),
+                // The cache may be behind, or the list too long for the minute that the server allows.
+                (Err(failure), Stage::AskingCache | Stage::Listing(_, Freshness::Cached)) => {
+                    tracing::info!("{failure}; listing in pages instead");
+                    (watcher.stage, watcher.wanted) = (Stage::Starting, Freshness::Current);
+                }
+                (Err(failure), _) => {
+                    watcher.stage = Stage::Resting;
+                    return Some((Update::Failed(failure), watcher));
+                }
+            }
+        };
+        stream::unfold(self, next).boxed()
+    }
+
     async fn step<T: Object>(&mut self) -> Result<Option<Update<T>>, Failure> {
         let (next, update) = match &mut self.stage {
             Stage::Starting if T::MAY_LAG => {
@@ -154,29 +189,37 @@ impl Watcher {
             }
             Stage::Starting => (Stage::Fetching(String::new()), Some(Update::Listing)),
             Stage::Fetching(token) => {
-                let call = self
-                    .scope
-                    .collection::<T>("list", &[("limit", PAGE_SIZE), ("continue", token)]);
-                let page = Page::read(T::ENCODING, self.api.send(&call).await?);
-                (Stage::Listing(page.map_err(Failure::garbled)?), None)
-            }
-            Stage::Listing(Page { metadata, items }) => match items.next() {
-                Some(item) => return Ok(Some(Update::Put(replies::item(&item)?))),
-                None if metadata.r#continue.is_empty() => {
-                    self.version = metadata.resource_version.as_str().into();
-                    (Stage::Connecting, Some(Update::Listed))
+                let token = std::mem::take(token);
+                let page = self.list::<T>(&[("limit", PAGE_SIZE), ("continue", &token)]).await?;
+                match self.wanted == Freshness::Cached && !page.metadata.r#continue.is_empty() {
+                    true => (Stage::AskingCache, None),
+                    false => (Stage::Listing(page, Freshness::Current), None),
                 }
-                None => (Stage::Fetching(std::mem::take(&mut metadata.r#continue)), None),
-            },
+            }
+            Stage::AskingCache => {
+                let version = self.version.clone();
+                let query =
+                    [("resourceVersion", &*version), ("resourceVersionMatch", "NotOlderThan")];
+                (Stage::Listing(self.list::<T>(&query).await?, Freshness::Cached), None)
+            }
+            Stage::Listing(Page { metadata, items }, freshness) => {
+                match next_by(Instant::now() + DEADLINE, items, &self.api).await? {
+                    Some(item) => return Ok(Some(Update::Put(replies::item(&item)?))),
+                    None if metadata.r#continue.is_empty() => {
+                        (self.version, self.wanted) =
+                            (metadata.resource_version.as_str().into(), self.usual);
+                        (Stage::Connecting, Some(Update::Listed(*freshness)))
+                    }
+                    None => (Stage::Fetching(std::mem::take(&mut metadata.r#continue)), None),
+                }
+            }
             Stage::Connecting => {
                 let body = self.api.open(&self.watch_call::<T>()).await?;
                 let frames = replies::frames(T::ENCODING, body);
                 (Stage::Watching { frames, since: Instant::now() }, None)
             }
             Stage::Watching { frames, since } => {
-                let lost = |error: io::Error| Failure::unreachable(&self.api.server, &error);
-                let frame = timeout_at(*since + watch_time::<T>() + LATENESS, frames.next()).await;
-                match frame.map_err(|late| lost(late.into()))?.transpose().map_err(lost)? {
+                match next_by(*since + watch_time::<T>() + LATENESS, frames, &self.api).await? {
                     Some(frame) => return self.on_event(frame),
                     None => {
                         // A server that ends every watch at once must not make us spin.
@@ -196,6 +239,13 @@ impl Watcher {
         };
         self.stage = next;
         Ok(update)
+    }
+
+    async fn list<T: Object>(&mut self, query: &[(&str, &str)]) -> Result<Page, Failure> {
+        let body = self.api.open(&self.scope.collection::<T>("list", query)).await?;
+        let page = timeout(DEADLINE, Page::open(T::ENCODING, body)).await;
+        page.map_err(|late| Failure::unreachable(&self.api.server, &late))?
+            .map_err(Failure::garbled)
     }
 
     fn watch_call<T: Object>(&self) -> Call {
@@ -224,4 +274,14 @@ impl Watcher {
             _ => None,
         })
     }
+}
+
+async fn next_by(
+    deadline: Instant,
+    parts: &mut BoxStream<'static, io::Result<Bytes>>,
+    api: &Api,
+) -> Result<Option<Bytes>, Failure> {
+    let part =
+        timeout_at(deadline, parts.next()).await.unwrap_or_else(|late| Some(Err(late.into())));
+    part.transpose().map_err(|error| Failure::unreachable(&api.server, &error))
 }

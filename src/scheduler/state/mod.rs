@@ -1,7 +1,7 @@
 //! The scheduler's state, and its turn of work.
 
 mod attempts;
-mod handover;
+mod lag;
 mod reports;
 mod updates;
 mod volumes;
@@ -19,7 +19,7 @@ use super::ticket::Ticket;
 use crate::k8s::api::{Api, Lease};
 use crate::live::View;
 use crate::model::Uid;
-use handover::Handover;
+use lag::Lag;
 
 /// Attempts between two looks at the watches.
 const ATTEMPTS_A_TURN: usize = 256;
@@ -31,7 +31,7 @@ pub struct Scheduler {
     tickets: HashMap<Uid, Ticket>,
     awaiting_volumes: Vec<Placement>,
     volumes_may_have_moved: bool,
-    handover: Option<Handover>,
+    lag: Option<Lag>,
     pub outbox: Outbox,
     metrics: Metrics,
 }
@@ -43,7 +43,7 @@ impl Scheduler {
             tickets: HashMap::default(),
             awaiting_volumes: Vec::new(),
             volumes_may_have_moved: false,
-            handover: None,
+            lag: None,
             outbox: Outbox::new(api, &view.scheduler),
             view,
             metrics,
@@ -52,7 +52,7 @@ impl Scheduler {
 
     /// Nothing is decided on a view that may be missing something.
     fn may_decide(&self) -> bool {
-        self.view.is_synced() && self.handover.is_none() && self.outbox.is_leader()
+        self.view.is_synced() && self.lag.is_none() && self.outbox.is_leader()
     }
 
     pub fn is_synced(&self) -> bool {

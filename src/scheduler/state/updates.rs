@@ -24,14 +24,14 @@ impl Scheduler {
     }
 
     fn on_pod(&mut self, update: Update<wire::Pod>) -> Result<()> {
-        self.handover.take_if(|handover| handover.is_ended_by(&update));
+        self.follow_lag(&update);
         match update {
             Update::Put(pod)
                 if !pod.is_bound() && pod.spec.scheduler_name == self.view.scheduler =>
             {
                 self.put_pending_pod(pod)
             }
-            Update::Listed => {
+            Update::Listed(_) => {
                 self.view.take_in(Sighting::Pod(update))?;
                 self.tickets.retain(|uid, _| self.view.engine.is_pending(uid));
             }
