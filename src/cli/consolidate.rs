@@ -7,11 +7,10 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
 
-use super::{ClusterAccess, Output, PolicyFile, Territory, block_on, live};
+use super::{ClusterAccess, Output, PolicyFile, Territory, block_on, live, up_to_a_day};
 use crate::consolidate::{self, Plan, Terms};
 use crate::k8s::api::{Api, Freshness};
 use crate::k8s::{Snapshot, files};
-use crate::model::parse_duration;
 use crate::report::Releases;
 
 #[derive(Args)]
@@ -22,11 +21,11 @@ pub struct Consolidate {
     /// Cordon each node in turn, evict its pods, and wait for their replacements
     #[arg(long)]
     apply: bool,
-    /// Empty no more than this many nodes
+    /// Move the pods of no more than this many nodes
     #[arg(long, value_name = "N")]
     max_nodes: Option<usize>,
     /// How long to wait for a disruption budget, or for a replacement
-    #[arg(long, value_name = "D", default_value = "5m", value_parser = timeout)]
+    #[arg(long, value_name = "D", default_value = "5m", value_parser = up_to_a_day)]
     timeout: Duration,
     /// Empty Karpenter's nodes too, which it would otherwise consolidate itself
     #[arg(long)]
@@ -46,10 +45,10 @@ pub struct Consolidate {
 
 impl Consolidate {
     pub fn execute(self) -> Result<()> {
-        let policies = self.policy.path.as_deref().map(files::read_policies).transpose()?;
+        let policies = self.policy.read()?;
         let terms = Terms {
             scheduler: self.scheduler_name,
-            policies: policies.unwrap_or_default(),
+            policies,
             territory: self.territory.node_selector.unwrap_or_default(),
             includes_karpenter: self.include_karpenter,
             most_nodes: self.max_nodes.unwrap_or(usize::MAX),
@@ -76,10 +75,4 @@ impl Consolidate {
             consolidate::apply(&api, &releases, &terms, self.timeout).await
         })
     }
-}
-
-fn timeout(text: &str) -> Result<Duration> {
-    let timeout = parse_duration(text.trim())?;
-    ensure!((1..=24 * 3600).contains(&timeout.as_secs()), "expected 1s to 24h");
-    Ok(timeout.unsigned_abs())
 }

@@ -11,7 +11,7 @@ use super::{ClusterAccess, Output, PolicyFile, Territory, block_on, time};
 use crate::k8s::api::{Access, Api, Freshness};
 use crate::k8s::{Snapshot, convert, files, wire};
 use crate::model::{Policy, Text};
-use crate::{report, still};
+use crate::{explain, still};
 
 #[derive(Args)]
 pub struct Explain {
@@ -38,13 +38,15 @@ pub struct Explain {
 
 impl Explain {
     pub fn execute(self) -> Result<()> {
-        let policies = self.policy.path.as_deref().map(files::read_policies).transpose()?;
-        let policies = policies.unwrap_or_default();
+        let policies = self.policy.read()?;
         let (namespace, name) = match self.pod.split_once('/') {
             Some(("pod" | "pods" | "po", name)) => (self.namespace.as_deref(), name),
             Some((namespace, name)) => (Some(namespace), name),
             None => (self.namespace.as_deref(), self.pod.as_str()),
         };
+        if let Some(other) = self.namespace.as_deref().filter(|&it| Some(it) != namespace) {
+            bail!("{} is not in the namespace {other:?}; name only one", self.pod);
+        }
         let (snapshot, pod) = if self.cluster.is_empty() {
             block_on(fetch(&self.access.into(), namespace, name, &policies))?
         } else {
@@ -54,7 +56,7 @@ impl Explain {
         };
         let at = self.at.unwrap_or_else(Timestamp::now);
         let territory = self.territory.node_selector.unwrap_or_default();
-        let explanation = report::explain(snapshot, pod, policies, territory, at)?;
+        let explanation = explain::explain(snapshot, pod, policies, territory, at)?;
         self.output.print(&explanation)
     }
 }
@@ -71,9 +73,9 @@ async fn fetch(
     let pod =
         pod.with_context(|| format!("there is no pod {name:?} in namespace {namespace:?}"))?;
     let mut snapshot =
-        still::snapshot(&api, Freshness::Cached, policies, report::learner_of(&pod)).await?;
+        still::snapshot(&api, Freshness::Cached, policies, explain::learner_of(&pod)).await?;
     if convert::pod(pod.clone()).value.timing.is_some() {
-        api.add_history(&mut snapshot, report::learner_of(&pod), namespace).await?;
+        api.add_history(&mut snapshot, explain::learner_of(&pod), namespace).await?;
     }
     Ok((snapshot, pod))
 }

@@ -42,7 +42,7 @@ impl Logging {
     /// The error that ends the program.
     pub fn last_words(&self, error: &anyhow::Error) {
         match self.log_format {
-            Format::Text => eprintln!("lsmos: {error:#}"),
+            Format::Text => super::tell(format_args!("lsmos: {error:#}")),
             Format::Json => tracing::error!("{error:#}"),
         }
     }

@@ -9,25 +9,27 @@ mod prices;
 mod record;
 mod run;
 mod simulate;
+mod streams;
 mod tune;
+mod values;
 mod workload;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, value_parser};
-use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::engine::Agents;
 use crate::k8s::api::Access;
 use crate::k8s::convert::parse_selector;
-use crate::k8s::policy;
-use crate::model::LabelSelector;
-use crate::model::time::parse_time;
+use crate::k8s::{files, policy};
+use crate::model::{LabelSelector, Policy, Text};
+use streams::{print, tell};
+use values::{time, up_to_a_day};
 
 /// A Kubernetes scheduler that places each pod where it adds least to the bill, and says why.
 #[derive(Parser)]
@@ -83,9 +85,15 @@ struct PolicyFile {
     path: Option<PathBuf>,
 }
 
+impl PolicyFile {
+    fn read(&self) -> Result<BTreeMap<Text, Policy>> {
+        self.path.as_deref().map_or(Ok(BTreeMap::new()), files::read_policies)
+    }
+}
+
 #[derive(Args)]
 struct Territory {
-    /// Place pods only on the nodes that match, written as for kubectl -l [default: all]
+    /// The nodes that this scheduler places pods on, written as for kubectl -l [default: all]
     #[arg(long, value_name = "SELECTOR", env = "LSMOS_NODE_SELECTOR", value_parser = parse_selector)]
     node_selector: Option<LabelSelector>,
 }
@@ -176,16 +184,4 @@ fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
     // A slow name lookup must not hold up the exit.
     runtime.shutdown_background();
     result
-}
-
-/// A reader that stops early, such as `head`, is no error.
-fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-fn time(text: &str) -> Result<Timestamp> {
-    parse_time(text).context("write it like 2027-03-01T22:00:00Z or \"2027-03-01 22:00+09:00\"")
 }

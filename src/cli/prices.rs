@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::{ClusterAccess, block_on, print};
+use super::{ClusterAccess, block_on, print, tell};
 use crate::catalog::{Catalog, Machine};
 use crate::files::Input;
 use crate::k8s::api::{Access, Api, if_installed};
@@ -17,7 +17,7 @@ use crate::sim::site::read_fleet;
 
 #[derive(Args)]
 pub struct Prices {
-    /// A SkyPilot catalogue, or an OpenCost price file in CSV or JSON; repeatable
+    /// A SkyPilot catalogue, or an OpenCost price file in CSV or JSON; repeatable, - for stdin
     #[arg(long, value_name = "FILE", required = true)]
     catalog: Vec<PathBuf>,
     /// Read the nodes, and any default policy, from a dump or a Fleet; repeatable, - for stdin
@@ -46,7 +46,7 @@ impl Prices {
         let current = snapshot.policies.iter().rfind(|it| it.metadata.name == DEFAULT_POLICY);
         let proposal = catalog.propose(&machines, current).context("SchedulingPolicy default")?;
         print(&proposal.yaml)?;
-        eprint!("{}", report::price_summary(&proposal, machines.len()));
+        tell(report::price_summary(&proposal, machines.len()));
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ pub struct Record {
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Stop after this long, such as 24h [default: at Ctrl-C or SIGTERM]
-    #[arg(long = "for", value_name = "DURATION", value_parser = length)]
+    #[arg(long = "for", value_name = "D", value_parser = length)]
     length: Option<Duration>,
     #[command(flatten)]
     access: ClusterAccess,
@@ -30,5 +30,5 @@ impl Record {
 }
 
 fn length(text: &str) -> Result<Duration> {
-    Ok(parse_duration(text)?.unsigned_abs())
+    Ok(parse_duration(text.trim())?.unsigned_abs())
 }

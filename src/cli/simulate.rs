@@ -30,7 +30,7 @@ pub struct Simulate {
     )]
     compare: Vec<String>,
     /// Move only these to lsmos, and leave the rest to the first baseline of --compare
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = |it: &str| anyhow::Ok(Text::from(it.trim())))]
     namespaces: Vec<Text>,
     /// Write where and when each pod ran
     #[arg(long, value_name = "FILE.csv")]

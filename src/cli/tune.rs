@@ -5,13 +5,13 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 
-use super::print;
 use super::workload::{Workload, write};
+use super::{print, tell, up_to_a_day};
 use crate::adaptive::{Budget, Mix, Progress, Subject, Tuning};
-use crate::model::{Aim, DEFAULT_POLICY, parse_duration};
+use crate::model::{Aim, DEFAULT_POLICY};
 use crate::report::tuning::{Findings, class_table, progress_line};
 
 /// Between two lines of progress.
@@ -25,7 +25,7 @@ pub struct Tune {
     #[arg(long, value_name = "GOAL", default_value = "bill", ignore_case = true)]
     goal: Aim,
     /// How long to search
-    #[arg(long, value_name = "D", default_value = "60s", value_parser = budget)]
+    #[arg(long, value_name = "D", default_value = "60s", value_parser = up_to_a_day)]
     budget: Duration,
     /// The most policies to try. If this ends the search, it can be repeated exactly
     #[arg(long, value_name = "N", default_value_t = 5000, value_parser = clap::value_parser!(u32).range(2..=20_000))]
@@ -44,7 +44,7 @@ impl Tune {
         let subject =
             Subject { name: DEFAULT_POLICY.into(), aim: self.goal, own: policy.settings() };
         let mix = Mix::of(scenario.trace.jobs());
-        eprintln!("{}", class_table(&scenario, &mix));
+        tell(format_args!("{}\n", class_table(&scenario, &mix)));
 
         let width = rayon::current_num_threads().next_multiple_of(4);
         let budget = Budget {
@@ -57,7 +57,7 @@ impl Tune {
         let tuning = Tuning::of(&subject, &scenario, &mix, budget, &|progress: Progress| {
             if Instant::now() >= next_line.get() {
                 next_line.set(Instant::now() + QUIET);
-                eprintln!("{}", progress_line(started.elapsed(), self.goal, progress));
+                tell(progress_line(started.elapsed(), self.goal, progress));
             }
         })?;
         let findings = Findings {
@@ -68,17 +68,8 @@ impl Tune {
             tuning: &tuning,
             ran_out_of_time: started.elapsed() > self.budget / 2,
         };
-        eprint!("\n{findings}");
+        tell(format_args!("\n{findings}"));
         print(&findings.policy_yaml()?)?;
         write(&self.report, |path| Ok(fs::write(path, findings.page()?)?))
     }
-}
-
-fn budget(text: &str) -> Result<Duration> {
-    let budget = parse_duration(text.trim())?;
-    ensure!(
-        !budget.is_zero() && budget.as_hours() <= 24,
-        "expected more than 0, and at most a day"
-    );
-    Ok(budget.try_into()?)
 }

@@ -8,17 +8,16 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::{PolicyFile, time};
-use crate::k8s::files::read_policies;
 use crate::model::parse_duration;
 use crate::model::time::{self as clock, Calendar, Millis};
 use crate::sim::{Durations, Scenario, Terms};
 
 #[derive(Args)]
 pub struct Workload {
-    /// A recording, manifests, a CSV, or an SWF, GWF, Google 2011 or Alibaba 2023 trace; repeatable [default: a built-in example]
+    /// A recording, manifests, a CSV, or an SWF, GWF, Google 2011 or Alibaba 2023 trace; repeatable, - for stdin [default: a built-in example]
     #[arg(long, value_name = "FILE")]
     trace: Vec<PathBuf>,
-    /// A Fleet, or a dump or list of nodes; repeatable [default: what the trace implies]
+    /// A Fleet, or a dump or list of nodes; repeatable, - for stdin [default: what the trace implies]
     #[arg(long, value_name = "FILE")]
     cluster: Vec<PathBuf>,
     #[command(flatten)]
@@ -42,17 +41,9 @@ pub struct Workload {
 
 impl Workload {
     pub fn read(&self) -> Result<Scenario> {
-        let policies = self.policy.path.as_deref().map(read_policies).transpose()?;
-        let mut scenario = Scenario::read(
-            &self.trace,
-            &self.cluster,
-            policies.unwrap_or_default(),
-            self.pod_cpus,
-        )?;
+        let policies = self.policy.read()?;
+        let mut scenario = Scenario::read(&self.trace, &self.cluster, policies, self.pod_cpus)?;
         if let Some(start) = self.start {
-            clock::from_seconds(start.as_second() as f64)
-                .ok()
-                .context("--start: expected a year from 1900 to 2099")?;
             scenario.trace.calendar = Calendar::matching(scenario.trace.begin, start);
         }
         scenario.terms = Terms { durations: self.durations, slack: self.slack, gangs: self.gangs };
@@ -77,6 +68,9 @@ impl Workload {
         let inputs = inputs.chain(more_inputs);
         let mut taken: Vec<_> = inputs.filter_map(|path| path.canonicalize().ok()).collect();
         for path in outputs {
+            let is_folder = path.is_dir() || path.to_string_lossy().ends_with('/');
+            ensure!(!is_folder, "cannot write {}: it is a folder", path.display());
+            ensure!(path != "-", "cannot write to -, as the answer goes to stdout; name a file");
             let in_folder = || -> io::Result<_> {
                 let path = std::path::absolute(path)?;
                 Ok(path

@@ -43,7 +43,18 @@ struct Survey {
 }
 
 pub fn plan(snapshot: Snapshot, terms: &Terms, now: Timestamp) -> Result<Plan> {
+    let is_in_use = snapshot.pods.iter().any(|pod| pod.spec.scheduler_name == terms.scheduler);
+    let is_untried = !is_in_use
+        && snapshot.pods.iter().any(|pod| pod.spec.scheduler_name == "default-scheduler");
     let Survey { mut still, candidates, kept } = Survey::of(snapshot, terms, now)?;
+    if is_untried {
+        let advice =
+            "--scheduler-name default-scheduler shows what moving that one's pods would save";
+        still.notes.push(format!("no pod names {}; {advice}", terms.scheduler));
+    }
+    if still.engine.cluster().own_hosts().next().is_none() {
+        still.notes.push("--node-selector matches no node".into());
+    }
     let paid_nodes = candidates.len() + kept.len();
     let mut consolidation = still.engine.consolidate(&candidates, terms.most_nodes, now);
     consolidation.kept.extend(kept);

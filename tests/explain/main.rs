@@ -14,6 +14,7 @@ mod newer_rules;
 #[allow(dead_code, reason = "shared with the live tests, which use the rest")]
 #[path = "../../e2e/src/objects.rs"]
 mod objects;
+mod options;
 mod placement;
 mod policies;
 mod preemption;

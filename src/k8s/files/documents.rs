@@ -5,7 +5,7 @@ use std::io::BufRead;
 use std::marker::PhantomData;
 
 use anyhow::{Context, Result};
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
@@ -124,6 +124,11 @@ impl<'de, T: Digest> Visitor<'de> for DocumentVisitor<T> {
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a Kubernetes object or a list of them")
+    }
+
+    /// serde would quote it whole, and a table reads as one long text.
+    fn visit_str<E: Error>(self, _: &str) -> Result<Document<T>, E> {
+        Err(E::invalid_type(Unexpected::Other("text"), &self))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Document<T>, A::Error> {

@@ -30,7 +30,7 @@ pub struct Reader {
     pub(super) admission: Admission,
     /// Each with its index among the pods and its place in the files. They are decoded again once
     /// every object that admission consults has been read.
-    manifests: Vec<(usize, String, Value)>,
+    manifests: Vec<(usize, String, String)>,
 }
 
 impl Reader {
@@ -64,7 +64,8 @@ impl Reader {
     }
 
     pub fn finish(mut self) -> Result<Snapshot> {
-        for (index, place, mut pod) in self.manifests {
+        for (index, place, manifest) in self.manifests {
+            let mut pod = serde_json::from_str(&manifest)?;
             let missing = self.admission.admit(&mut pod);
             self.snapshot.warnings.extend(missing.iter().map(|what| format!("{place}: {what}")));
             self.snapshot.pods[index] = wire::decode("", &pod).context(place)?;
@@ -80,10 +81,10 @@ pub(super) struct Named {
 
 enum Object {
     Node(Box<wire::Node>),
-    /// One that has not been through an API server keeps its manifest.
+    /// One that has not been through an API server keeps its manifest, as text, which is far smaller.
     Pod {
         pod: Box<wire::Pod>,
-        manifest: Option<Value>,
+        manifest: Option<String>,
     },
     Policy(Box<PolicyObject>),
     ConfigMap(Box<wire::ConfigMap>),
@@ -121,7 +122,10 @@ impl Object {
             ("", "pod") => {
                 Self::check(&object, by_hand, spelling::check_pod)?;
                 defaults::fill_pod(&mut object);
-                Self::Pod { pod: wire::decode("", &object)?, manifest: by_hand.then_some(object) }
+                Self::Pod {
+                    pod: wire::decode("", &object)?,
+                    manifest: by_hand.then(|| object.to_string()),
+                }
             }
             ("lsmos.io" | "", "schedulingpolicy") => Self::Policy(wire::decode("", &object)?),
             // Most are none of ours, so one that an API server would refuse stops nothing.
