@@ -7,6 +7,7 @@ pub mod catalog;
 pub mod cli;
 pub mod consolidate;
 pub mod engine;
+pub mod explain;
 pub mod extender;
 pub mod files;
 pub mod k8s;

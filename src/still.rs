@@ -68,13 +68,8 @@ impl Still {
     }
 
     pub fn add(&mut self, pod: Pod) {
-        self.engine.apply(self.at, Change::Pod(identified(pod)));
+        self.engine.apply(self.at, Change::Pod(pod.identified()));
     }
-}
-
-/// A manifest has no UID.
-pub fn identified(pod: Pod) -> Pod {
-    if pod.uid.is_empty() { Pod { uid: pod.to_string().into(), ..pod } } else { pod }
 }
 
 /// A live cluster, with the history of tuning if any policy applies what that finds.

@@ -114,6 +114,7 @@ impl Engine {
         if !self.queue.has_parked() && !self.wakes.is_empty() {
             self.wakes = Wakes::default();
         }
+        self.wakes.trim(&self.cluster);
     }
 
     /// A job of this kind has run to its end. Returns whether that was news.
@@ -315,9 +316,11 @@ impl Engine {
             self.queue.offer(node);
             self.cluster.hazards.renew_rivals(node, now);
         }
-        if successor.is_none() && !old.footprint.mounts.is_empty() {
+        if successor.is_none() {
             self.cluster.facts.withdraw(uid);
-            self.wakes.add(Cause::VolumesFreed);
+            if !old.footprint.mounts.is_empty() {
+                self.wakes.add(Cause::VolumesFreed);
+            }
         }
     }
 }

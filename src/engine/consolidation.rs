@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::sandbox::Sandbox;
 use super::{Cluster, Engine, Host, NodeId, NodeSet, guards};
-use crate::model::{Billing, Claim, Pod, Resource, Resources, Text, UnitPrices, Volume};
+use crate::model::{Billing, Claim, Pod, Resources, Text, UnitPrices, Volume};
 
 const DOWN: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 const HOURS_A_MONTH: f64 = 730.0;
@@ -128,8 +128,8 @@ impl Search {
     fn by_volume(&self, cluster: &Cluster) -> (Vec<NodeId>, Vec<NodeId>) {
         let (mut free, mut allowed) = (Resources::default(), self.most);
         for host in self.open.ones().map(|node| cluster.host(node)) {
-            for (resource, size) in host.node.allocatable.iter() {
-                free.add(resource, (size - host.usage.requested.get(resource)).max(0));
+            for (resource, _) in host.node.allocatable.iter() {
+                free.add(resource, host.free(resource).max(0));
             }
         }
         self.candidates.iter().partition(|&&node| {
@@ -248,14 +248,8 @@ fn appeal(host: &Host, is_for_size: bool) -> impl Ord + use<> {
     (Reverse(dearness), evictions.to_bits(), host.load().to_bits(), host.node.name.clone())
 }
 
-/// The greatest of the pod's shares of the node's CPU, memory and accelerators.
 fn share(pod: &Pod, host: &Host) -> f64 {
-    let requests = &pod.footprint.requests;
-    let amounts = [(&Resource::Cpu, requests.cpu), (&Resource::Memory, requests.memory)];
-    let amounts = amounts.into_iter().chain(requests.accelerators());
-    amounts
-        .map(|(it, amount)| amount as f64 / host.node.allocatable.get(it).max(1) as f64)
-        .fold(0.0, f64::max)
+    pod.footprint.requests.share_of(&host.node.allocatable)
 }
 
 /// A tariff repeats each week.

@@ -2,6 +2,7 @@
 //!
 //! Invariant: no I/O, clock or unseeded randomness, so equal inputs give equal placements.
 
+mod account;
 mod agents;
 mod baseline;
 mod blackboards;
@@ -10,6 +11,7 @@ mod cluster;
 mod consolidation;
 mod courtesy;
 mod decision;
+mod feasibility;
 mod filters;
 mod forecast;
 mod gangs;
@@ -32,11 +34,13 @@ use std::sync::Arc;
 use fearless_simd::Level;
 use jiff::Timestamp;
 
+pub use account::Figure;
 pub use agents::Agents;
 pub use changes::Change;
 pub use cluster::{Cluster, Host, NodeId, NodeSet};
 pub use consolidation::{Consolidation, Release};
-pub use decision::{Choice, Decider, Decision, Favour, Figure, Occasion, goals};
+pub use decision::{Choice, Decider, Decision, Favour, Occasion, goals};
+pub use feasibility::Feasibility;
 pub use filters::{Progress, Rules, Step, VolumePlan};
 pub use forecast::{Forecast, SERVICE};
 pub use gangs::{GangOutlook, Misfit};
@@ -46,7 +50,7 @@ pub use policies::Policies;
 pub use preemption::Preemption;
 pub use queue::Backlog;
 pub use rehearsal::{Candidate, Review};
-pub use rejection::{Feasibility, Refusal, Rejection};
+pub use rejection::{Refusal, Rejection};
 pub use waiting::{Plan, latest_start};
 
 use crate::model::{

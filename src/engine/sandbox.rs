@@ -16,7 +16,8 @@ pub struct Sandbox<'a> {
 }
 
 enum Step {
-    Placed(Uid),
+    /// With the latest start in its gang until then.
+    Placed(Uid, Option<Timestamp>),
     Lifted(Arc<Pod>),
     LiftedNominee(Arc<Pod>),
 }
@@ -33,8 +34,9 @@ impl<'a> Sandbox<'a> {
 
     pub fn place(&mut self, pod: &Pod, node: NodeId) {
         let node = Some(self.engine.name_of(node));
+        let last_start = pod.gang().and_then(|gang| self.engine.cluster.members(gang)?.last_start);
         self.engine.cluster.add_pod(Arc::new(Pod { node, started: Some(self.now), ..pod.clone() }));
-        self.steps.push(Step::Placed(pod.uid.clone()));
+        self.steps.push(Step::Placed(pod.uid.clone(), last_start));
     }
 
     /// Frees the room that the pod holds, whether it is placed or a nominee.
@@ -57,8 +59,10 @@ impl<'a> Sandbox<'a> {
         let cluster = &mut self.engine.cluster;
         for step in self.steps.drain(step..).rev() {
             match step {
-                Step::Placed(uid) => {
-                    cluster.remove_pod(&uid);
+                Step::Placed(uid, last_start) => {
+                    if let Some(gang) = cluster.remove_pod(&uid).as_deref().and_then(Pod::gang) {
+                        cluster.restore_last_start(gang, last_start);
+                    }
                     cluster.facts.withdraw(&uid);
                 }
                 Step::Lifted(pod) => cluster.add_pod(pod),
@@ -71,5 +75,32 @@ impl<'a> Sandbox<'a> {
 impl Drop for Sandbox<'_> {
     fn drop(&mut self) {
         self.undo_from(0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::Change;
+    use crate::model::{Footprint, Gang, Node};
+
+    /// A PodGroup's promise runs from then.
+    #[test]
+    fn a_trial_is_not_a_gang_s_latest_start() {
+        let (mut engine, began) = (Engine::new("lsmos"), Timestamp::UNIX_EPOCH);
+        let gang = Some(Gang { key: "g".into(), ..Gang::default() }.into());
+        let member =
+            Pod { footprint: Footprint { gang, ..Footprint::default() }.into(), ..Pod::default() };
+        let driver = Pod {
+            uid: "driver".into(),
+            node: Some("a".into()),
+            started: Some(began),
+            ..member.clone()
+        };
+        engine.apply(began, Change::Node(Node { name: "a".into(), ..Node::default() }));
+        engine.apply(began, Change::Pod(driver));
+        let node = engine.cluster.find("a").unwrap();
+        Sandbox::new(&mut engine, Timestamp::constant(500, 0)).place(&member, node);
+        assert_eq!(engine.cluster.members("g").unwrap().last_start, Some(began));
     }
 }

@@ -17,7 +17,7 @@ pub struct Explanation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tuned_since: Option<Timestamp>,
     #[serde(skip)]
-    pub(super) class: Option<QueueClass>,
+    pub class: Option<QueueClass>,
     /// Where the pod would go at that time.
     pub chosen: Option<Text>,
     /// Why, or why nowhere, in one line.
@@ -37,11 +37,11 @@ pub struct Explanation {
     /// In order of name.
     pub nodes: Vec<NodeReport>,
     #[serde(skip)]
-    pub(super) requests: Resources,
+    pub requests: Resources,
     #[serde(skip)]
-    pub(super) goals: Vec<Goal>,
+    pub goals: Vec<Goal>,
     #[serde(skip)]
-    pub(super) costed_time: SignedDuration,
+    pub costed_time: SignedDuration,
 }
 
 /// How long a job is expected to run.
@@ -59,11 +59,7 @@ pub struct Lifetime {
 }
 
 impl Lifetime {
-    pub(super) fn of(
-        pod: &Pod,
-        forecast: &Forecast,
-        latest_start: Option<Timestamp>,
-    ) -> Option<Self> {
+    pub fn of(pod: &Pod, forecast: &Forecast, latest_start: Option<Timestamp>) -> Option<Self> {
         pod.timing.as_ref().map(|timing| Self {
             kind: timing.kind.clone(),
             declared_seconds: timing.declared,
@@ -85,7 +81,7 @@ pub struct Held {
 }
 
 impl Held {
-    pub(super) fn of(Plan { start, node, objective, saving, .. }: &Plan) -> Self {
+    pub fn of(Plan { start, node, objective, saving, .. }: &Plan) -> Self {
         Self { start: *start, node: node.clone(), objective: *objective, saving: *saving }
     }
 }

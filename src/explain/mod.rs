@@ -1,7 +1,6 @@
-//! Runs the engine on a snapshot for one pod, and keeps what each stage did.
+//! `lsmos explain`: runs the engine on a snapshot for one pod, and keeps what each stage did.
 
 mod explanation;
-mod table;
 
 use std::collections::BTreeMap;
 
@@ -11,9 +10,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::engine::{self, Cluster, Decision, Engine, NodeId, NodeSet, Preemption, Rules};
 use crate::k8s::{Snapshot, convert, wire};
-use crate::model::{Feed, LabelSelector, Pod, Policy, Source, Tariff, Text, cloud};
-use crate::still::{Still, identified};
-use explanation::{Explanation, GangReport, Held, Lifetime, NodeReport, Placed, Price, Victims};
+use crate::model::{Feed, LabelSelector, Pod, Policy, Source, Text, cloud};
+use crate::still::Still;
+pub use explanation::{
+    Explanation, GangReport, Held, Lifetime, NodeReport, Placed, Price, Victims,
+};
 
 /// Where `pod` would go at the time `at`. A placed pod is first lifted off its node.
 /// `policies` win over the snapshot's.
@@ -33,7 +34,7 @@ pub fn explain(
     let Still { mut engine, mut notes, .. } = still;
     let pod = convert::pod(pod);
     notes.extend(pod.warnings);
-    let pod = identified(pod.value);
+    let pod = pod.value.identified();
     let mut gang = engine.gang_outlook(&pod, at);
     let in_gang = gang.as_mut().and_then(|gang| gang.decision.take());
     let decision = in_gang.unwrap_or_else(|| engine.decide(&pod, at));
@@ -175,8 +176,6 @@ fn report(
     let refusal = feasibility.refusal.iter().map(ToString::to_string);
     let zone =
         rate.clock.zone.as_ref().or(rate.clock.tariff.as_ref().map(|_| rate.clock.zone_or_utc()));
-    let spans =
-        |tariff: &Tariff| tariff.spans(rate.clock.zone_or_utc(), at, SignedDuration::from_secs(1));
     let second = at.as_second() as f64;
     let value_now = |feed: &Feed| (feed.integral(second..second + 1.0) * 3600.0) as f32;
     NodeReport {
@@ -204,7 +203,7 @@ fn report(
                 .then_some(rate.kilowatts * 1000.0),
             electricity: rate.clock.electricity.as_deref().map(value_now),
             carbon: rate.clock.carbon.as_deref().map(value_now),
-            tariff_factor: rate.clock.tariff.as_ref().map(|tariff| spans(tariff)[0].factor),
+            tariff_factor: rate.clock.factor_at(at),
         },
         time_zone: zone.and_then(TimeZone::iana_name).map(String::from),
         local_time: zone.map(|zone| zone.to_datetime(at).strftime("%a %H:%M").to_string()),

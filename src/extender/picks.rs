@@ -60,11 +60,8 @@ impl Picks {
                 None => judgement.unjudged.push(place),
             }
         }
-        let Converted { value: mut pod, warnings } = convert::pod(pod);
-        if pod.uid.is_empty() {
-            // Only a request written by hand has none.
-            pod.uid = pod.to_string().into();
-        }
+        let Converted { value: pod, warnings } = convert::pod(pod);
+        let pod = pod.identified();
         let Attempt { pod, node, decision, .. } = engine.pick_among(Timestamp::now(), pod, &known);
         let Some(node) = node else { return Judgement::abstaining(offered) };
         judgement.winner = offered.iter().position(|Name(name)| *name == *node);

@@ -84,6 +84,10 @@ impl Tuning {
             Change::Node(Node { name, .. }) | Change::NodeGone(name) => {
                 window.remove_node(engine, name, now)
             }
+            // The engine forgets it now, so a list would not tell us that it has gone.
+            Change::Pod(pod) if pod.node.is_none() && pod.terminating => {
+                window.remove_pod(engine, &pod.uid, now)
+            }
             Change::Pod(pod) if pod.node.is_none() => pending = Some(pod.uid.clone()),
             Change::PodGone(uid) => window.remove_pod(engine, uid, now),
             _ => {}

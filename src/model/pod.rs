@@ -45,6 +45,16 @@ impl Pod {
         !self.terminating && !self.footprint.is_owned_by(OwnerKind::Node)
     }
 
+    /// Equal for pods that share their footprint and constraints, as replicas do in the engine.
+    pub fn shape(&self) -> (usize, usize) {
+        (Arc::as_ptr(&self.footprint).addr(), Arc::as_ptr(&self.constraints).addr())
+    }
+
+    /// One that was written by hand has no UID.
+    pub fn identified(self) -> Self {
+        if self.uid.is_empty() { Self { uid: self.to_string().into(), ..self } } else { self }
+    }
+
     /// Its gang's key.
     pub fn gang(&self) -> Option<&Text> {
         self.footprint.gang.as_ref().map(|gang| &gang.key)

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Result, anyhow};
 use jiff::tz::{TimeZone, TimeZoneDatabase};
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -118,6 +119,14 @@ impl Clock {
     pub fn grams_per_kw(&self, times: Range<f64>) -> f64 {
         let stand_in = Measure::Carbon.stand_in() * (times.end - times.start) / 3600.0;
         self.carbon.as_ref().map_or(stand_in, |feed| feed.integral(times))
+    }
+
+    /// `None` if it has no tariff.
+    pub fn factor_at(&self, time: Timestamp) -> Option<f32> {
+        Some(
+            self.tariff.as_ref()?.spans(self.zone_or_utc(), time, SignedDuration::from_secs(1))[0]
+                .factor,
+        )
     }
 
     pub fn zone_or_utc(&self) -> &TimeZone {

@@ -150,6 +150,13 @@ impl Resources {
         times.min().map_or(usize::MAX, |times| times as usize)
     }
 
+    /// The greatest of its shares of the CPU, memory and accelerators of `size`.
+    pub fn share_of(&self, size: &Self) -> f64 {
+        let amounts = [(&Resource::Cpu, size.cpu), (&Resource::Memory, size.memory)];
+        let amounts = amounts.into_iter().chain(size.accelerators()).filter(|&(_, it)| it > 0);
+        amounts.map(|(it, size)| self.get(it) as f64 / size as f64).fold(0.0, f64::max)
+    }
+
     /// Whether this has more of some resource than `other`.
     pub fn exceeds(&self, other: &Self) -> bool {
         self.iter().any(|(resource, amount)| amount > other.get(resource))

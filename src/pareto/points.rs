@@ -76,14 +76,6 @@ impl Points {
         self.len += 1;
     }
 
-    pub fn append(&mut self, other: &Self) {
-        self.reserve(other.len);
-        for (ours, theirs) in self.columns.iter_mut().zip(&other.columns) {
-            ours[self.len..][..other.len].copy_from_slice(&theirs[..other.len]);
-        }
-        self.len += other.len;
-    }
-
     pub fn len(&self) -> usize {
         self.len
     }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 use tracing::{info, warn};
 
-use crate::k8s::api::{Access, Api, if_installed};
+use crate::k8s::api::{Access, Api, if_allowed, if_installed};
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::wire::{self, Object, excerpt};
 use crate::live::Stop;
@@ -85,13 +85,9 @@ async fn series(api: &Api, policies: &[Value]) -> Result<Vec<Value>> {
 }
 
 async fn optional<T: Object>(api: &Api, spec: Option<&[&str]>) -> Result<Vec<Value>> {
-    let objects = match if_installed(api.list::<excerpt::Raw<T>>().await) {
-        Err(failure) if failure.code == Some(403) => {
-            warn!("{failure}; the recording goes on without them");
-            Vec::new()
-        }
-        listed => listed?,
-    };
+    let mut warnings = Vec::new();
+    let objects = if_allowed(if_installed(api.list::<excerpt::Raw<T>>().await), &mut warnings)?;
+    warnings.iter().for_each(|warning| warn!("{warning}; the recording goes on without them"));
     Ok(objects
         .into_iter()
         .filter(|it| !it.json.is_null())

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
-use super::explanation::{Explanation, GangReport, Lifetime, NodeReport, Victims};
 use crate::engine::Figure;
+use crate::explain::{Explanation, GangReport, Lifetime, NodeReport, Victims};
 use crate::model::{
     Billing, GIB, Goal, Guard, LongRun, Objective, QueueClass, Resource, write_duration,
 };

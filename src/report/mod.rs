@@ -1,7 +1,7 @@
 //! What lsmos tells people, as tables, JSON and a page.
 
 mod comparison;
-mod explain;
+mod explanation;
 mod page;
 mod prices;
 mod releases;
@@ -9,6 +9,5 @@ mod text;
 pub mod tuning;
 
 pub use comparison::Comparison;
-pub use explain::{explain, learner_of};
 pub use prices::price_summary;
 pub use releases::Releases;

@@ -129,7 +129,7 @@ fn explain(cluster: &Path, policies: BTreeMap<Text, Policy>) -> Result<()> {
     let snapshot = files::read_cluster(&[cluster.into()])?;
     let pod = snapshot.pods.iter().rfind(|pod| !pod.is_bound()).context("no pod")?.clone();
     let at = "2027-01-15T12:00:00Z".parse()?;
-    lsmos::report::explain(snapshot, pod, policies, Default::default(), at)
+    lsmos::explain::explain(snapshot, pod, policies, Default::default(), at)
         .map(|it| drop(it.to_string()))
 }
 

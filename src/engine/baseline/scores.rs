@@ -3,8 +3,7 @@
 use fearless_simd::{Level, dispatch, i32x16, mask32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use crate::engine::cluster::{BLOCK, Cluster, Index, Members, NodeId, NodeSet};
-use crate::model::Text;
+use crate::engine::cluster::{BLOCK, Cluster, NodeId, NodeSet, NodeSums};
 use crate::pareto::LANES;
 
 /// Higher is better. It costs nothing until something is added.
@@ -12,6 +11,17 @@ pub struct Scores<'a> {
     level: Level,
     cluster: &'a Cluster,
     values: Vec<i32>,
+}
+
+impl NodeSums for Scores<'_> {
+    fn add(&mut self, nodes: &NodeSet, amount: i32) {
+        let level = self.level;
+        dispatch!(level, simd => add(simd, self.values(), nodes, amount));
+    }
+
+    fn add_to_node(&mut self, node: NodeId, amount: i32) {
+        self.values()[node] += amount;
+    }
 }
 
 impl<'a> Scores<'a> {
@@ -22,26 +32,6 @@ impl<'a> Scores<'a> {
     pub fn values(&mut self) -> &mut [i32] {
         self.values.resize(self.cluster.present.len(), 0);
         &mut self.values
-    }
-
-    pub fn add_to_node(&mut self, node: NodeId, amount: i32) {
-        self.values()[node] += amount;
-    }
-
-    pub fn add(&mut self, nodes: &NodeSet, amount: i32) {
-        let level = self.level;
-        dispatch!(level, simd => add(simd, self.values(), nodes, amount));
-    }
-
-    /// Adds to the nodes that have `value` in the index.
-    pub fn add_to_domain(&mut self, index: Option<&Index<Text>>, value: &str, amount: i32) {
-        match index.and_then(|index| index.get(value)) {
-            Some(Members::Many(nodes)) => self.add(nodes, amount),
-            Some(Members::Few(few)) => {
-                few.iter().for_each(|&node| self.add_to_node(node as NodeId, amount))
-            }
-            None => {}
-        }
     }
 
     /// The least and the greatest score among `nodes`, unless nothing has been added.

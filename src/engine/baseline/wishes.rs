@@ -1,6 +1,7 @@
 //! The TaintToleration, NodeAffinity, InterPodAffinity and PodTopologySpread scores. Each is scaled
 //! by its range among the feasible nodes.
 
+use crate::engine::cluster::NodeSums;
 use fearless_simd::Level;
 
 use super::{FULL_MARKS, Scores};

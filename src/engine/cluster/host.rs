@@ -23,14 +23,13 @@ pub struct Host {
 }
 
 impl Host {
-    /// The greatest of the shares in use of its CPU, memory and accelerators.
     pub fn load(&self) -> f64 {
-        let size = &self.node.allocatable;
-        let amounts = [(&Resource::Cpu, size.cpu), (&Resource::Memory, size.memory)];
-        let amounts = amounts.into_iter().chain(size.accelerators()).filter(|&(_, it)| it > 0);
-        amounts
-            .map(|(it, size)| self.usage.requested.get(it) as f64 / size as f64)
-            .fold(0.0, f64::max)
+        self.usage.requested.share_of(&self.node.allocatable)
+    }
+
+    /// It is negative on a node that is overcommitted.
+    pub fn free(&self, resource: &Resource) -> i64 {
+        self.node.allocatable.get(resource) - self.usage.requested.get(resource)
     }
 
     /// The hourly price of which a pod pays its share.
@@ -66,7 +65,7 @@ impl Host {
         priority: i32,
     ) -> bool {
         requests.all(|(resource, amount)| {
-            let free = self.node.allocatable.get(resource) - self.usage.requested.get(resource);
+            let free = self.free(resource);
             let freed = self.usage.tiers.below(priority).map(|tier| match resource {
                 Resource::Cpu => tier.total[0],
                 Resource::Memory => tier.total[1],
@@ -79,7 +78,7 @@ impl Host {
     /// Whether the pod's requests fit, once the pods that `goes` picks have gone.
     pub fn has_room_for(&self, pod: &Pod, goes: impl Fn(&Pod) -> bool) -> bool {
         pod.footprint.requests.iter().all(|(resource, amount)| {
-            let free = self.node.allocatable.get(resource) - self.usage.requested.get(resource);
+            let free = self.free(resource);
             let freed = self
                 .pods
                 .iter()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{Cluster, Host, Room};
 use crate::model::{Billing, Source};
@@ -66,11 +66,8 @@ impl Market {
 impl Cluster {
     /// What the territory's nodes cost for an hour at the present tariffs, without electricity.
     pub fn hourly_spend(&self, now: Timestamp) -> f64 {
-        let factors = Vec::from_iter(self.clocks().map(|clock| {
-            clock.tariff.as_ref().map_or(1.0, |tariff| {
-                tariff.spans(clock.zone_or_utc(), now, SignedDuration::from_secs(1))[0].factor
-            })
-        }));
+        let factors =
+            Vec::from_iter(self.clocks().map(|clock| clock.factor_at(now).unwrap_or(1.0)));
         self.paid.ones().fold(0.0, |sum, node| {
             let host = self.host(node);
             let share = if host.rate.billing == Billing::Use { host.load().min(1.0) } else { 1.0 };

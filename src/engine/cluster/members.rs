@@ -39,6 +39,10 @@ impl Cluster {
         gang.size.or_else(stated).map(|size| size as usize)
     }
 
+    pub(in crate::engine) fn restore_last_start(&mut self, gang: &str, time: Option<Timestamp>) {
+        self.gangs.get_mut(gang).into_iter().for_each(|members| members.last_start = time);
+    }
+
     pub(super) fn index_member(&mut self, pod: &Arc<Pod>, present: bool) {
         let Some(key) = pod.gang().filter(|_| !pod.terminating) else { return };
         let members = self.gangs.entry(key.clone()).or_default();

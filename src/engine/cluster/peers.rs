@@ -8,12 +8,20 @@ use super::NodeId;
 use super::tally::Tally;
 use crate::model::{Label, LabelSelector, Labels, Pod, PodTerm, Test, Text};
 
-/// Past this many keys, a selector on a new one falls back to reading every pod.
+/// Past this many keys, the one that was asked about longest ago makes way.
 const MOST_KEYS: usize = 256;
 
 /// Placed pods by label, for just the keys that some selector has asked about.
 #[derive(Default)]
-pub struct PodIndex(HashMap<Text, HashMap<Text, Vec<Arc<Pod>>>>);
+pub struct PodIndex {
+    keys: HashMap<Text, Key>,
+    questions: u64,
+}
+
+struct Key {
+    by_value: HashMap<Text, Vec<Arc<Pod>>>,
+    last_question: u64,
+}
 
 impl PodIndex {
     pub fn cover<'a>(
@@ -22,20 +30,29 @@ impl PodIndex {
         placed: impl Iterator<Item = &'a Arc<Pod>> + Clone,
     ) {
         for requirement in selector.0.iter().filter(|it| matches!(it.test, Test::In(_))) {
-            if self.0.len() < MOST_KEYS && !self.0.contains_key(&requirement.key) {
-                let by_value = self.0.entry(requirement.key.clone()).or_default();
-                for pod in placed.clone() {
-                    if let Some(value) = pod.labels.get(&requirement.key) {
-                        by_value.entry(value.into()).or_default().push(pod.clone());
-                    }
+            self.questions += 1;
+            if let Some(key) = self.keys.get_mut(&requirement.key) {
+                key.last_question = self.questions;
+                continue;
+            }
+            if self.keys.len() == MOST_KEYS {
+                let oldest = self.keys.values().map(|key| key.last_question).min();
+                self.keys.retain(|_, key| Some(key.last_question) != oldest);
+            }
+            let mut by_value = HashMap::<_, Vec<_>>::default();
+            for pod in placed.clone() {
+                if let Some(value) = pod.labels.get(&requirement.key) {
+                    by_value.entry(value.into()).or_default().push(pod.clone());
                 }
             }
+            self.keys
+                .insert(requirement.key.clone(), Key { by_value, last_question: self.questions });
         }
     }
 
     pub fn set(&mut self, pod: &Arc<Pod>, present: bool) {
         for label in pod.labels.iter() {
-            let Some(by_value) = self.0.get_mut(&label.key) else { continue };
+            let Some(Key { by_value, .. }) = self.keys.get_mut(&label.key) else { continue };
             let pods = by_value.entry(label.value.clone()).or_default();
             if present {
                 pods.push(pod.clone());
@@ -51,7 +68,8 @@ impl PodIndex {
     /// The shortest lists that hold every pod that the selector matches, if it is covered.
     pub fn candidates(&self, selector: &LabelSelector) -> Option<Vec<&[Arc<Pod>]>> {
         let lists = selector.0.iter().filter_map(|requirement| {
-            let (Test::In(values), by_value) = (&requirement.test, self.0.get(&requirement.key)?)
+            let (Test::In(values), by_value) =
+                (&requirement.test, &self.keys.get(&requirement.key)?.by_value)
             else {
                 return None;
             };
@@ -126,5 +144,22 @@ impl Replicas {
         self.by_zone.count(&zone.into(), present);
         self.by_node.count(&node, present);
         self.most_together = self.most_together.max(self.by_node.get(&node));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Requirement;
+
+    #[test]
+    fn new_keys_push_out_only_those_that_are_no_longer_asked_about() {
+        let on = |key: &str| LabelSelector([Requirement::equals(key, "")].into());
+        let mut index = PodIndex::default();
+        for nth in 0..1000 {
+            [on("steady"), on(&nth.to_string())].iter().for_each(|it| index.cover(it, [].iter()));
+        }
+        let is_covered = |key| index.candidates(&on(key)).is_some();
+        assert_eq!(["steady", "0", "999"].map(is_covered), [true, false, true]);
     }
 }

@@ -5,7 +5,8 @@ use fearless_simd::{Level, dispatch, i64x8, prelude::*};
 use smallvec::SmallVec;
 
 use crate::engine::cluster::{Amounts, Cluster, NodeSet};
-use crate::engine::rejection::{Feasibility, Rejection};
+use crate::engine::feasibility::Feasibility;
+use crate::engine::rejection::Rejection;
 use crate::model::{Pod, Resource};
 
 /// How many amounts are remembered.

@@ -23,7 +23,8 @@ pub use trial::Trial;
 pub use volumes::{Progress, Step, VolumePlan};
 
 use super::cluster::{Cluster, NodeId, NodeSet};
-use super::rejection::{Feasibility, Refusal, Rejection};
+use super::feasibility::Feasibility;
+use super::rejection::{Refusal, Rejection};
 use crate::model::Pod;
 use pod_affinity::Affinities;
 use volumes::Volumes;

@@ -2,7 +2,8 @@
 
 use super::census::Census;
 use crate::engine::cluster::{Cluster, NodeId, Tally};
-use crate::engine::rejection::{Feasibility, Rejection};
+use crate::engine::feasibility::Feasibility;
+use crate::engine::rejection::Rejection;
 use crate::model::{Pod, PodTerm, Test, Text};
 
 pub struct Affinities<'a> {

@@ -1,7 +1,8 @@
 //! Host ports.
 
 use crate::engine::cluster::Cluster;
-use crate::engine::rejection::{Feasibility, Rejection};
+use crate::engine::feasibility::Feasibility;
+use crate::engine::rejection::Rejection;
 use crate::model::Pod;
 
 pub fn filter(cluster: &Cluster, pod: &Pod, result: &mut Feasibility) {

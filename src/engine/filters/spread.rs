@@ -3,7 +3,8 @@
 use super::census::Census;
 use super::{node_affinity, taints};
 use crate::engine::cluster::{Cluster, NodeId, NodeSet};
-use crate::engine::rejection::{Feasibility, Rejection};
+use crate::engine::feasibility::Feasibility;
+use crate::engine::rejection::Rejection;
 use crate::model::{Pod, Spread, Test};
 
 /// One constraint, measured against the cluster.

@@ -1,7 +1,8 @@
 //! Cordons and taints.
 
 use crate::engine::cluster::{Cluster, NodeSet};
-use crate::engine::rejection::{Feasibility, Rejection};
+use crate::engine::feasibility::Feasibility;
+use crate::engine::rejection::Rejection;
 use crate::model::{Effect, Pod, Taint, Text};
 
 /// Tolerating this gets a pod past a cordon, whether or not the node bears the taint.

@@ -29,10 +29,10 @@ impl<'a> Trial<'a> {
     pub fn new(rules: &'a Rules<'a>, node: NodeId) -> Self {
         let (host, footprint) = (rules.cluster.host(node), &rules.pod.footprint);
         let pods = || host.pods.iter().map(|pod| &**pod);
-        let spare = footprint.requests.iter().map(|(resource, amount)| {
-            i128::from(host.node.allocatable.get(resource) - host.usage.requested.get(resource))
-                - i128::from(amount)
-        });
+        let spare = footprint
+            .requests
+            .iter()
+            .map(|(resource, amount)| i128::from(host.free(resource)) - i128::from(amount));
         let mut trial = Self {
             rules,
             node,

@@ -5,6 +5,7 @@
 
 mod collection;
 mod domains;
+mod growth;
 mod outlook;
 mod promises;
 mod roster;
@@ -17,7 +18,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-pub use outlook::{GangOutlook, Misfit};
+pub use growth::Misfit;
+pub use outlook::GangOutlook;
 pub use promises::Promises;
 pub use roster::Achievers;
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::roster::{Roster, are_alike};
+use super::roster::Roster;
 use super::verdict::Outcome;
 use crate::engine::{Decision, Engine, Progress};
-use crate::model::{Pod, Text, Toleration};
+use crate::model::{Pod, Text};
 
 /// What would become of a pod's gang now.
 pub struct GangOutlook {
@@ -21,14 +21,6 @@ pub struct GangOutlook {
     pub decision: Option<Decision>,
     pub node: Option<Text>,
     pub victims: Vec<Arc<Pod>>,
-}
-
-/// The members of one shape that found no node.
-pub struct Misfit {
-    pub pod: Arc<Pod>,
-    pub count: usize,
-    /// How many of the whole gang did.
-    pub fitting: usize,
 }
 
 impl Engine {
@@ -69,65 +61,10 @@ impl Engine {
         Some(GangOutlook { obstacle: (!starts).then_some(verdict.why), ..outlook })
     }
 
-    /// Starts the gang out of turn, on nodes with this taint too. It evicts nobody. An error names
-    /// members for which a new node might help.
-    pub fn place_gang(
-        &mut self,
-        key: &Text,
-        toleration: &Toleration,
-        now: Timestamp,
-    ) -> Result<Vec<(Arc<Pod>, Text)>, Option<Misfit>> {
-        let mut members = self.queue.members(key);
-        for pod in members.iter_mut().map(Arc::make_mut) {
-            let rules = Arc::make_mut(&mut pod.constraints);
-            rules.tolerations = rules.tolerations.iter().chain([toleration]).cloned().collect();
-            rules.never_preempts = true;
-            self.constraints.share(&mut pod.constraints);
-        }
-        let roster = Roster::of(self, key, members).ok().filter(|it| !it.members.is_empty());
-        let roster = roster.ok_or(None)?;
-        let verdict = self.judge(&roster, now);
-        let (fitting, seating) = (verdict.fitting, verdict.seating);
-        if verdict.outcome != Outcome::Start {
-            let (pod, _) = seating.misfits.into_iter().next().ok_or(None)?;
-            let count = |pods: &mut dyn Iterator<Item = &Arc<Pod>>| {
-                pods.filter(|it| are_alike(it, &pod)).count()
-            };
-            let count = count(&mut roster.members.iter())
-                - count(&mut seating.seats.iter().map(|it| &it.pod));
-            let count = count.min(roster.quorum().saturating_sub(fitting));
-            return Err((verdict.outcome == Outcome::Wait).then_some(Misfit {
-                pod,
-                count,
-                fitting,
-            }));
-        }
-        self.stop_collecting(key, now);
-        let earlier = self.decided.len();
-        self.start_gang(&roster, seating, now);
-        self.queue.gangs.forget_if_empty(key);
-        Ok(self.decided.drain(earlier..).filter_map(|it| Some((it.pod, it.node?))).collect())
-    }
-
     /// Whether the volumes of some member are not ready, or one that failed has yet to be placed again.
     pub fn is_held_up(&self, gang: &str) -> bool {
         let mut running = self.cluster.members(gang).into_iter().flat_map(|it| it.pods.keys());
         (self.queue.gangs.get(gang).is_some() && self.cluster.is_unfinished(gang))
             || running.any(|uid| self.volume_progress(uid).is_some_and(|it| it != Progress::Ready))
-    }
-
-    /// The most CPU and memory that an autoscaler could still add. A gang that lacks more is not tried.
-    pub fn expect_growth(&mut self, room: [i64; 2]) {
-        self.queue.gangs.growth = Some(room);
-    }
-
-    /// Whether a pending pod holds room there.
-    pub fn is_held(&self, node: &str) -> bool {
-        !self.cluster.nominees_on(node).is_empty()
-    }
-
-    /// Whether a gang keeps room from other pods, for a time.
-    pub fn is_collecting(&self) -> bool {
-        self.queue.gangs.collector.is_some()
     }
 }

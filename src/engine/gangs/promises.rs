@@ -137,6 +137,6 @@ fn add_up_to(
 
 fn free(host: &Host, resource: &Resource, goes: Option<&dyn Fn(&Pod) -> bool>) -> i64 {
     let going = goes.into_iter().flat_map(|goes| host.pods.iter().filter(move |pod| goes(pod)));
-    let free = host.node.allocatable.get(resource) - host.usage.requested.get(resource);
+    let free = host.free(resource);
     going.map(|pod| pod.footprint.requests.get(resource)).fold(free, i64::saturating_add).max(0)
 }

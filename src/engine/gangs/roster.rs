@@ -1,7 +1,6 @@
 //! A gang's pending members, and how many of them must start together.
 
 use std::cmp::Reverse;
-use std::hash::Hash;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -106,11 +105,6 @@ fn difficulty(pod: &Pod) -> impl Ord {
     (Reverse((is_choosy, size)), pod.name.len(), &pod.name, &pod.uid)
 }
 
-/// Pods with the same one differ only in their labels.
-pub fn shape_of(pod: &Pod) -> impl Eq + Hash + use<> {
-    (Arc::as_ptr(&pod.footprint), Arc::as_ptr(&pod.constraints))
-}
-
 pub fn are_alike(a: &Pod, b: &Pod) -> bool {
-    shape_of(a) == shape_of(b)
+    a.shape() == b.shape()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::roster::{Roster, are_alike, shape_of};
+use super::roster::{Roster, are_alike};
 use super::vigil::Vigil;
 use crate::engine::sandbox::Sandbox;
 use crate::engine::{Decision, NodeId, NodeSet, Occasion, Preemption, Rejection};
@@ -57,10 +57,10 @@ pub fn seat(
 ) -> Seating {
     let mut order = roster.members.clone();
     let mut best = seat_in_order(sandbox, (roster, &order), nodes, recourse, goal);
-    let shapes = |it: &Seating| HashSet::from_iter(it.misfits.iter().map(|(pod, _)| shape_of(pod)));
+    let shapes = |it: &Seating| HashSet::from_iter(it.misfits.iter().map(|(pod, _)| pod.shape()));
     let mut misfits = shapes(&best);
     for _ in 0..MOST_RETRIES {
-        let can_wait = |pod: &Arc<Pod>| !misfits.contains(&shape_of(pod));
+        let can_wait = |pod: &Arc<Pod>| !misfits.contains(&pod.shape());
         if best.seats.len() >= goal.max(roster.quorum()) || order.is_sorted_by_key(can_wait) {
             break;
         }

@@ -83,7 +83,7 @@ impl Engine {
         let Some(least) = least.filter(|&least| *least != Resources::default()) else {
             return self.promised_away(pod, &roster.least_requests());
         };
-        let is_victim = |other: &Pod| other.footprint.priority < pod.footprint.priority;
+        let is_victim = |other: &Pod| crate::engine::preemption::is_lower(other, pod);
         let goes = self.may_preempt(pod).then_some(&is_victim as _);
         let (resource, _) = self.shortfall(pod, least, goes)?;
         Some(format!("too little {resource} is free for its minResources"))

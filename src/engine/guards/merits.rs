@@ -5,8 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::engine::cluster::{BLOCK, Cluster, Index, Members, NodeId, NodeSet};
-use crate::model::Text;
+use crate::engine::cluster::{BLOCK, Cluster, NodeId, NodeSet, NodeSums};
 use crate::pareto::each_lane;
 
 /// Higher is better. It costs nothing until something is added.
@@ -21,29 +20,20 @@ struct Sums {
     places: usize,
 }
 
+impl NodeSums for Merits {
+    fn add(&mut self, nodes: &NodeSet, amount: i32) {
+        self.side(amount).add(0, nodes.as_slice(), amount.unsigned_abs().into());
+    }
+
+    fn add_to_node(&mut self, node: NodeId, amount: i32) {
+        self.side(amount).add(node / BLOCK, &[1 << (node % BLOCK)], amount.unsigned_abs().into());
+    }
+}
+
 impl Merits {
     pub fn new(cluster: &Cluster) -> Self {
         let sums = || Sums { bits: Vec::new(), places: cluster.present.len() };
         Self { gains: sums(), losses: sums() }
-    }
-
-    pub fn add(&mut self, nodes: &NodeSet, amount: i32) {
-        self.side(amount).add(0, nodes.as_slice(), amount.unsigned_abs().into());
-    }
-
-    pub fn add_to_node(&mut self, node: NodeId, amount: i32) {
-        self.side(amount).add(node / BLOCK, &[1 << (node % BLOCK)], amount.unsigned_abs().into());
-    }
-
-    /// Adds to the nodes that have `value` in the index.
-    pub fn add_to_domain(&mut self, index: Option<&Index<Text>>, value: &str, amount: i32) {
-        match index.and_then(|index| index.get(value)) {
-            Some(Members::Many(nodes)) => self.add(nodes, amount),
-            Some(Members::Few(few)) => {
-                few.iter().for_each(|&node| self.add_to_node(node as NodeId, amount))
-            }
-            None => {}
-        }
     }
 
     /// Those of `nodes` that score under the best of them.

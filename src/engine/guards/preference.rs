@@ -2,6 +2,7 @@
 
 use super::merits::Merits;
 use crate::engine::cluster::Cluster;
+use crate::engine::cluster::NodeSums;
 use crate::engine::filters::{Census, Skew};
 use crate::model::{Pod, Test};
 

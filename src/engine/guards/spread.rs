@@ -2,6 +2,7 @@
 
 use super::merits::Merits;
 use crate::engine::cluster::Cluster;
+use crate::engine::cluster::NodeSums;
 use crate::model::Pod;
 
 /// A node loses a point for each replica over a third in its zone, and over a fifth on itself.

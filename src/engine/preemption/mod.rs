@@ -17,8 +17,9 @@ use fearless_simd_macros::simd;
 use smallvec::SmallVec;
 
 use super::cluster::{Cluster, NodeId, NodeSet};
+use super::feasibility::{Feasibility, unavailable};
 use super::filters::{self, Rules};
-use super::rejection::{Feasibility, Rejection, unavailable};
+use super::rejection::Rejection;
 use super::{Agents, Proposal};
 use crate::model::{Pod, Resource};
 use budgets::Budgets;

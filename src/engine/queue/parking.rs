@@ -20,8 +20,7 @@ impl Alike {
         let pod = &self.0;
         // A nominee's own room is held against the others, so it is like none of them.
         let nominee = pod.nominated_node.as_ref().map(|_| &pod.uid);
-        let shared = (Arc::as_ptr(&pod.footprint), Arc::as_ptr(&pod.constraints));
-        (shared, &pod.namespace, &pod.labels, nominee)
+        (pod.shape(), &pod.namespace, &pod.labels, nominee)
     }
 }
 

@@ -33,7 +33,7 @@ type Urgency = (Reverse<i32>, i64, u64);
 impl Seat {
     pub fn new(pod: &Pod, seconds: u32, latest_start: Timestamp, serial: u64) -> Self {
         let due = latest_start.as_second() - i64::from(seconds) / LENGTH_PER_URGENCY;
-        let class = seconds | ((1 << seconds.max(1).ilog2().saturating_sub(4)) - 1);
+        let class = super::shelf::rounded_up(seconds, 4);
         Self { class, urgency: (Reverse(pod.footprint.priority), due, serial) }
     }
 }
@@ -42,31 +42,27 @@ type Classes = BTreeMap<u32, BTreeMap<Urgency, Arc<Pod>>>;
 
 #[derive(Default)]
 pub struct Riders {
-    /// By the addresses of the footprint and the constraints that they share. Nothing here is empty.
+    /// By their shape. Nothing here is empty.
     groups: HashMap<(usize, usize), Classes>,
     /// The nodes that have gained room or time since a rider last looked.
     nodes: Vec<Text>,
 }
 
-fn group_of(pod: &Pod) -> (usize, usize) {
-    (Arc::as_ptr(&pod.footprint).addr(), Arc::as_ptr(&pod.constraints).addr())
-}
-
 impl Riders {
     pub fn insert(&mut self, pod: &Arc<Pod>, seat: Seat) {
-        let classes = self.groups.entry(group_of(pod)).or_default();
+        let classes = self.groups.entry(pod.shape()).or_default();
         classes.entry(seat.class).or_default().insert(seat.urgency, pod.clone());
     }
 
     pub fn remove(&mut self, pod: &Pod, seat: Seat) {
-        let Some(classes) = self.groups.get_mut(&group_of(pod)) else { return };
+        let Some(classes) = self.groups.get_mut(&pod.shape()) else { return };
         let riders = classes.entry(seat.class).or_default();
         riders.remove(&seat.urgency);
         if riders.is_empty() {
             classes.remove(&seat.class);
         }
         if classes.is_empty() {
-            self.groups.remove(&group_of(pod));
+            self.groups.remove(&pod.shape());
         }
     }
 

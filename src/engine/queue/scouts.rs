@@ -26,7 +26,12 @@ impl Queue {
         if wakes.kinds().has(Cause::Room) {
             self.parking.start_sweep(&wakes, cluster);
         }
-        if is_idle { self.changes = wakes } else { self.changes.extend(wakes) }
+        if is_idle {
+            self.changes = wakes
+        } else {
+            self.changes.extend(wakes)
+        }
+        self.changes.trim(cluster);
     }
 
     fn add_prospect(&mut self, prospect: Prospect, now: Timestamp) {

@@ -48,7 +48,12 @@ impl Tag {
 
 /// Rounds up to one of two lengths in each doubling.
 pub fn length_class(seconds: u32) -> u32 {
-    seconds | ((1 << seconds.max(1).ilog2().saturating_sub(1)) - 1)
+    rounded_up(seconds, 1)
+}
+
+/// To this many bits after the first.
+pub fn rounded_up(seconds: u32, bits: u32) -> u32 {
+    seconds | ((1 << seconds.max(1).ilog2().saturating_sub(bits)) - 1)
 }
 
 #[derive(Default)]

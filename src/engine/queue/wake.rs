@@ -13,6 +13,7 @@ use crate::model::{Pod, Text};
 
 /// Past this many changed pods, it is quicker to wake those that wait for any than to check each.
 const MOST_PEERS: usize = 64;
+const MOST_CLAIMS: usize = 4096;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Cause {
@@ -166,6 +167,20 @@ impl Wakes {
         self.relabelled_nodes.extend(later.relabelled_nodes);
         later.peers.iter().for_each(|peer| self.add_peer(peer));
         self.claims.extend(later.claims);
+    }
+
+    /// They pile up in a copy that never schedules, and while the queue is never idle.
+    pub fn trim(&mut self, cluster: &Cluster) {
+        if self.roomier_nodes.len() > 2 * cluster.node_count() {
+            let matters =
+                |name: &Text| cluster.find(name).is_some() || !cluster.nominees_on(name).is_empty();
+            self.roomier_nodes.retain(matters);
+            self.relabelled_nodes.retain(matters);
+        }
+        if self.claims.len() > MOST_CLAIMS {
+            self.claims.clear();
+            self.add(Cause::Claim);
+        }
     }
 
     /// The kinds of change that have happened at all.

@@ -14,15 +14,16 @@ use crate::engine::ranking::Ranker;
 use crate::engine::{Agents, filters};
 use crate::model::{Node, Pod, PriceRule, Rate, Text, cloud};
 
-/// Past this many sorts, the oldest is forgotten.
+/// Past this many sorts, the oldest of the newcomer's type goes, or else the oldest of all. A label that
+/// differs on every node would otherwise have one pool push out the rest.
 const MOST_SPARES: usize = 256;
 
 pub struct Spares {
     level: Level,
     nodes: Cluster,
     ranker: Ranker,
-    /// The oldest first.
-    names: VecDeque<Text>,
+    /// The oldest first, each with a hash of its type, zone and price.
+    names: VecDeque<(Text, u64)>,
 }
 
 impl Spares {
@@ -44,12 +45,17 @@ impl Spares {
         (&node.taints, node.allocatable.cpu, node.price.hourly.map(f64::to_bits)).hash(&mut sort);
         let name = format_compact!("{:x}", sort.finish());
         if self.nodes.find(&name).is_none() {
-            if let Some(oldest) =
-                self.names.pop_front_if(|_| self.nodes.node_count() == MOST_SPARES)
-            {
-                self.nodes.remove_node(&oldest);
+            let (labels, price) = (&node.labels, rate.hourly.to_bits());
+            let kin = FixedState::default().hash_one((
+                cloud::instance_type(labels),
+                cloud::zone(labels),
+                price,
+            ));
+            if self.names.len() == MOST_SPARES {
+                let oldest = self.names.iter().position(|(_, other)| *other == kin).unwrap_or(0);
+                self.names.remove(oldest).and_then(|(name, _)| self.nodes.remove_node(&name));
             }
-            self.names.push_back(name.clone());
+            self.names.push_back((name.clone(), kin));
             self.nodes.add_node(Node { name, ..node.clone() });
         }
     }

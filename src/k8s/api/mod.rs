@@ -34,7 +34,7 @@ pub use evict::Evicted;
 pub use failure::Failure;
 pub use lease::{Campaign, Lease, Standing};
 pub use nodes::{Mark, Marker};
-pub use snapshot::if_installed;
+pub use snapshot::{if_allowed, if_installed};
 pub use status::{PodVersion, Unscheduled};
 pub use watch::{Freshness, Update};
 

@@ -92,7 +92,7 @@ pub fn if_installed<T>(listed: Result<Vec<T>, Failure>) -> Result<Vec<T>, Failur
     listed.or_else(|failure| if failure.code == Some(404) { Ok(Vec::new()) } else { Err(failure) })
 }
 
-fn if_allowed<T>(
+pub fn if_allowed<T>(
     listed: Result<Vec<T>, Failure>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<T>, Failure> {

@@ -87,7 +87,7 @@ fn traits(meta: &Meta, spec: &StorageSpec, size: &Quantities) -> Traits {
 }
 
 pub fn claim(wire::Claim { metadata, spec, status }: wire::Claim) -> Option<Claim> {
-    let controller = metadata.owner_references.iter().find(|owner| owner.controller);
+    let controller = metadata.controller();
     Some(Claim {
         traits: traits(&metadata, &spec, &spec.resources.requests),
         selector: selector::label_selector(spec.selector),

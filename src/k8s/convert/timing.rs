@@ -24,7 +24,7 @@ pub fn timing(pod: &wire::Pod, warnings: &mut Vec<String>) -> Option<Timing> {
         return None;
     }
     let stated = annotations::read("lsmos.io/job-kind", &notes.job_kind, kind_name, warnings);
-    let job = meta.owner_references.iter().find(|owner| owner.controller && owner.kind == "Job");
+    let job = meta.controller().filter(|owner| owner.kind == "Job");
     let due = annotations::read("lsmos.io/deadline", &notes.deadline, deadline, warnings);
     // An autoscaler may be adding a node for a pod that has been called unschedulable.
     let has_failed = pod.condition("PodScheduled").is_some_and(|it| it.reason == "Unschedulable");

@@ -85,9 +85,8 @@ fn feed(measure: Measure, spec: SeriesSpec) -> Result<Box<Feed>> {
 
 /// It goes into a URL and a field selector.
 fn object_name(name: &str) -> Result<&str> {
-    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.');
     ensure!(
-        name.bytes().all(is_allowed) && name.starts_with(|c: char| c.is_ascii_alphanumeric()),
+        crate::model::is_subdomain(name),
         "{name:?} is not a name of small letters, digits, '-' and '.'"
     );
     Ok(name)

@@ -39,10 +39,7 @@ pub fn is_metered(resource: &Resource, size: &Resources) -> bool {
 }
 
 pub fn share(requests: &Resources, size: &Resources) -> f64 {
-    let metered = requests.iter().filter(|(resource, _)| is_metered(resource, size));
-    metered
-        .map(|(resource, amount)| amount as f64 / size.get(resource).max(amount) as f64)
-        .fold(0.0, f64::max)
+    requests.share_of(size).min(1.0)
 }
 
 /// Of the whole node.

@@ -8,6 +8,7 @@ mod lives;
 mod manifests;
 pub mod recording;
 pub(super) mod sheet;
+mod sketch;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -16,9 +17,10 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 
 pub use alibaba::{GPU_SHARES, read_nodes as read_alibaba_nodes};
-pub use builder::{Builder, MOST_PODS, Sketch};
+pub use builder::{Builder, MOST_PODS};
 pub use google::read_machines as read_google_machines;
 pub use lives::{Lives, NodeLife, NodeLog};
+pub use sketch::Sketch;
 
 use super::format::{Format, Opened};
 use super::site::Overheads;

@@ -8,7 +8,8 @@ mod zones;
 pub use plan::{Progress, Step, VolumePlan};
 
 use crate::engine::cluster::{Cluster, NodeId, NodeSet};
-use crate::engine::rejection::{Feasibility, Refusal, Rejection};
+use crate::engine::feasibility::Feasibility;
+use crate::engine::rejection::{Refusal, Rejection};
 use crate::model::{Claim, Disk, DiskLock, Mount, Pod, StorageClass, Text, Volume};
 use binding::Binding;
 
