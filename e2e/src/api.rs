@@ -35,8 +35,8 @@ pub struct Api {
 }
 
 impl Api {
-    /// A client of `kubectl proxy`, which adds the credentials.
-    pub fn through_proxy(port: u16) -> Self {
+    /// A client that needs no credentials: of `kubectl proxy`, or of etcd.
+    pub fn on_loopback(port: u16) -> Self {
         Self {
             agent: agent(TlsConfig::builder(), false),
             url: format!("http://127.0.0.1:{port}"),
@@ -51,11 +51,13 @@ impl Api {
         header: (&str, &str),
         body: String,
     ) -> Result<Response<Body>> {
-        let request = Request::builder()
+        let mut request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url))
-            .header("authorization", format!("Bearer {}", self.token))
             .header(header.0, header.1);
+        if !self.token.is_empty() {
+            request = request.header("authorization", format!("Bearer {}", self.token));
+        }
         let mut response = self.agent.run(request.body(body)?)?;
         let status = response.status();
         ensure!(
@@ -86,23 +88,10 @@ impl Api {
     /// The events of a collection, given with its query, from now on.
     pub fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + Send + use<>> {
         let version = self.get(&format!("{path}&limit=1"))?["metadata"]["resourceVersion"].take();
-        self.watch_since(path, version.as_str().context("no version")?)
-    }
-
-    /// Likewise, but it begins with the objects that the server has cached, and spares etcd a search.
-    pub fn watch_from_cache(
-        &self,
-        path: &str,
-    ) -> Result<impl Iterator<Item = Value> + Send + use<>> {
-        self.watch_since(path, "0")
-    }
-
-    fn watch_since(
-        &self,
-        path: &str,
-        version: &str,
-    ) -> Result<impl Iterator<Item = Value> + Send + use<>> {
-        let path = format!("{path}&watch=true&resourceVersion={version}");
+        let path = format!(
+            "{path}&watch=true&resourceVersion={}",
+            version.as_str().context("no version")?
+        );
         let body =
             self.send("GET", &path, ("accept", "*/*"), String::new())?.into_body().into_reader();
         Ok(serde_json::Deserializer::from_reader(BufReader::new(body))

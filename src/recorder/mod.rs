@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 use tracing::{info, warn};
 
-use crate::k8s::api::{Access, Api, if_allowed, if_installed};
+use crate::k8s::api::{Access, Api, Freshness, if_allowed, if_installed};
 use crate::k8s::policy::PolicyObject;
 use crate::k8s::wire::{self, Object, excerpt};
 use crate::live::Stop;
@@ -33,7 +33,7 @@ pub async fn run(Options { access, out, length }: Options) -> Result<()> {
     let mut stop = Stop::listen()?;
     let api = Api::connect(&access).await?;
     let mut follower = Follower::new(Recording::create(&out)?);
-    let (mut nodes, mut pods) = (api.watch(), api.watch());
+    let (mut nodes, mut pods) = (api.watch(), api.watch_many(Freshness::Cached));
     let mut ticks = interval(FLUSH);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (mut has_started, mut deadline) = (false, None);

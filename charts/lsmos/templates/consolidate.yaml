@@ -75,7 +75,7 @@ spec:
                 - {{ quote . }}
                 {{- end }}
               terminationMessagePolicy: FallbackToLogsOnError
-              resources: {{ toJson .Values.resources }}
+              resources: {{ toJson (.Values.consolidate.resources | default .Values.resources) }}
               securityContext: {{ toJson .Values.securityContext }}
           {{- if $policy }}
               volumeMounts:

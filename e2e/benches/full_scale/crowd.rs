@@ -15,7 +15,7 @@ const AT_ONCE: usize = 128;
 const NAME: &str = "w99999-7c9f8d6b54-r999999";
 
 pub fn fill(plane: &ControlPlane, nodes: usize, pods: usize) -> Result<()> {
-    let etcd = Api::through_proxy(plane.etcd_url.rsplit(':').next().context("no port")?.parse()?);
+    let etcd = Api::on_loopback(plane.etcd_url.rsplit(':').next().context("no port")?.parse()?);
     let key = |name: &str| BASE64.encode(format!("/registry/pods/default/{name}"));
     let uid = plane.api.create_with_status(&running_pod())?["metadata"]["uid"].take();
     let uid = uid.as_str().context("no UID")?;
@@ -65,7 +65,7 @@ fn running_pod() -> Value {
         .labelled("app", "w99999")
         .labelled("pod-template-hash", "7c9f8d6b54")
         .owned_by("ReplicaSet", "w99999-7c9f8d6b54")
-        .with_spec(json!({"nodeName": "node-99999", "volumes": [{"name": token, "projected": {"sources": sources}}]}));
+        .with_spec(json!({"nodeName": "node-99999", "serviceAccountName": "default", "volumes": [{"name": token, "projected": {"sources": sources}}]}));
     let container = &mut pod["spec"]["containers"][0];
     let resources = container["resources"].clone();
     *container = container.take().with(json!({

@@ -3,11 +3,13 @@
 //!
 //! `NODES`, `PODS` and `RUNS` in the environment change the size.
 
+mod commands;
 mod crowd;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use jiff::Timestamp;
 use lsmos_e2e::workloads::{nth_node, nth_pod};
 use lsmos_e2e::{ControlPlane, Process, lsmos_command, median, setting};
 use serde_json::json;
@@ -39,7 +41,8 @@ fn main() -> Result<()> {
         let [ours, theirs] = results.each_ref().map(|runs| median(runs.iter().map(|run| run[nth])));
         println!("| {name} | {ours:.1} | {theirs:.1} | 1/{:.1} |", theirs / ours);
     }
-    Ok(())
+    commands::time_commands(&plane)?;
+    commands::time_endpoints(&plane, nodes)
 }
 
 fn measure(
@@ -50,15 +53,25 @@ fn measure(
     plane.api.create_all(&Vec::from_iter((turn * BACKLOG..).take(BACKLOG).map(nth_pod)))?;
     // Lets the API server collect the garbage of the last turn.
     std::thread::sleep(Duration::from_secs(5));
-    let mut binds = plane
-        .api
-        .watch_from_cache("/api/v1/pods?fieldSelector=spec.nodeName%3D")?
-        .filter(|it| it["type"] == "DELETED");
-    let (began, mut process) = (Instant::now(), start()?);
-    binds.next();
-    let first_bind = began.elapsed().as_secs_f64();
-    anyhow::ensure!(binds.take(BACKLOG - 1).count() == BACKLOG - 1, "the watch ended");
+    let (began, mut process) = (Timestamp::now(), start()?);
+    // Both stamp an event when a bind's reply comes. Looking for those costs the server next to nothing.
+    let events = loop {
+        std::thread::sleep(Duration::from_secs(2));
+        process.ensure_running()?;
+        anyhow::ensure!(
+            began.duration_until(Timestamp::now()).as_mins() < 10,
+            "the backlog was not bound"
+        );
+        if let events = plane.api.events("Scheduled")?
+            && events.len() == BACKLOG
+        {
+            break events;
+        }
+    };
+    let times = events.iter().filter_map(|event| event["eventTime"].as_str()?.parse().ok());
+    let first_bind = began.duration_until(times.min().context("no time")?).as_secs_f64();
     let usage = process.usage()?;
     process.terminate()?;
+    plane.api.delete("/api/v1/namespaces/default/events")?;
     Ok([first_bind, usage.cpu.as_secs_f64(), usage.peak_bytes as f64 / MIB])
 }

@@ -76,7 +76,7 @@ impl Cluster {
     pub fn api(&self) -> Result<(Process, Api)> {
         let (proxy, port) =
             start_kubectl_proxy(self.aim(Command::new(tool("kubectl")?), &[]), self.folder.path())?;
-        Ok((proxy, Api::through_proxy(port)))
+        Ok((proxy, Api::on_loopback(port)))
     }
 
     pub fn helm(&self, arguments: &[&str]) -> Result<String> {

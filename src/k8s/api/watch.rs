@@ -90,8 +90,17 @@ impl Api {
         namespace: &str,
         selector: &str,
     ) -> BoxStream<'static, Update<T>> {
-        let scope = Scope { namespace: Some(namespace.into()), selector: Some(selector.into()) };
-        self.watcher(scope).updates()
+        self.watcher(Scope::within(namespace, selector)).updates()
+    }
+
+    /// Likewise, but straight from the cache: etcd may read every object to fill even one page.
+    pub fn watch_cached_in<T: Object>(
+        &self,
+        namespace: &str,
+        selector: &str,
+    ) -> BoxStream<'static, Update<T>> {
+        Watcher { stage: Stage::AskingCache, ..self.watcher(Scope::within(namespace, selector)) }
+            .updates()
     }
 
     fn watcher(&self, scope: Scope) -> Watcher {
@@ -118,6 +127,10 @@ struct Scope {
 }
 
 impl Scope {
+    fn within(namespace: &str, selector: &str) -> Self {
+        Self { namespace: Some(namespace.into()), selector: Some(selector.into()) }
+    }
+
     fn all<T: Object>() -> Self {
         Self { namespace: None, selector: T::FIELD_SELECTOR.map(Text::from) }
     }
