@@ -61,6 +61,8 @@ pub struct Weather {
     pub expiries: usize,
     /// The events of pods wait in the proxy.
     pub stalls_pod_watches: bool,
+    /// So do the pages of a list of pods, after the first.
+    pub stalls_later_pages: bool,
     /// The watches that began before this stay open, and say nothing ever again.
     pub silenced: Option<Instant>,
     /// A list or watch of pods loses its connection in place of any reply or event.
@@ -183,6 +185,9 @@ impl Shared {
             if now.is_of_pods && self.weather().breaks_pod_reads {
                 break;
             }
+            let is_later_page =
+                text.split_once("continue=").is_some_and(|it| !it.1.starts_with([' ', '&']));
+            self.wait_while(|weather| is_later_page && weather.stalls_later_pages);
             let fault = self.weather().fault_for(&text);
             match fault {
                 // Of a parameter that is given twice, the server takes the first.

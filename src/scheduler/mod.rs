@@ -90,8 +90,8 @@ pub async fn run(options: Options) -> Result<()> {
             Some(reply) = scheduler.outbox.next_reply() => scheduler.on_reply(reply),
             () = std::future::ready(()), if has_news => {
                 has_news = scheduler.work();
-                let is_synced = scheduler.is_synced();
-                is_fit.send_if_modified(|is_fit| std::mem::replace(is_fit, is_synced) != is_synced);
+                let fitness = scheduler.is_fit();
+                is_fit.send_if_modified(|is_fit| std::mem::replace(is_fit, fitness) != fitness);
                 if has_news {
                     tokio::task::yield_now().await;
                 }

@@ -205,11 +205,15 @@ impl Outbox {
     pub fn write_marker(&mut self, pod: PodVersion, marker: String) {
         let api = self.api.clone();
         self.in_flight.push(Box::pin(async move {
-            let written = api.mark_decision(&pod, &marker).await.is_ok();
-            if !written {
+            let result = api.mark_decision(&pod, &marker).await;
+            if let Err(failure) = &result {
+                // A pod that has gone or changed is no news.
+                if !matches!(failure.code, Some(404 | 409)) {
+                    failure.log();
+                }
                 tokio::time::sleep(MARKER_PAUSE).await;
             }
-            Reply::Marker { written }
+            Reply::Marker { written: result.is_ok() }
         }));
     }
 

@@ -136,6 +136,20 @@ fn a_pool_that_has_shrunk_to_nothing_still_has_its_cheap_hours() {
     assert!(plan.node.is_none() && plan.start >= at(NIGHTFALL));
 }
 
+#[test]
+fn a_pool_whose_nodes_all_differ_does_not_push_out_what_is_known_of_another() {
+    let unusable = |nth: usize| {
+        let name = format!("odd-{nth}");
+        let labels = [("node.kubernetes.io/instance-type", "odd"), ("serial", &name)];
+        Node { labels: labels.into_iter().collect(), ..node(&name, 0) }
+    };
+    let nodes = [node("a", 8)].into_iter().chain((0..300).map(unusable));
+    let nodes = Vec::from_iter(nodes.chain([node("kin-of-a", 0)]));
+    let mut engine = engine(at(0), cheap_nights(), &nodes, &[due("p", 3600, at(0), at(24 * HOUR))]);
+    engine.apply(at(0), Change::NodeGone("a".into()));
+    assert!(engine.attempt(at(0)).unwrap().held.unwrap().start >= at(NIGHTFALL));
+}
+
 /// The values of a zone's hours, from `start` in Unix seconds.
 struct Zone {
     name: &'static str,

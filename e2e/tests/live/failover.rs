@@ -179,3 +179,25 @@ fn the_fallback_and_lsmos_take_turns_on_one_lease() -> Result<()> {
     assert!(placed_by_lsmos("fourth")?);
     Ok(())
 }
+
+#[test]
+fn a_leader_keeps_its_lease_while_it_lists_in_place_of_a_marker() -> Result<()> {
+    let elsewhere = |pod: Value| pod.with_spec(json!({"nodeName": "elsewhere"}));
+    let plane = cluster(&Vec::from_iter(burst(1000).into_iter().map(elsewhere)))?;
+    let (api, proxy) = (&plane.api, Proxy::start(&plane)?);
+    api.create_all(&[node("a", "1", "8Gi"), pod("late", "1", "1Gi")])?;
+    proxy.weather().stalls_pod_watches = true;
+    proxy.weather().stalls_later_pages = true;
+    let lsmos = Lsmos::spawn(&plane, &proxy.kubeconfig, &[])?;
+    wait_until("the marker", || Ok(decision_of(api, "late")?.contains("none yet")))?;
+    wait_until("the list", || Ok(lsmos.metric("lsmos_ready")? == 0.0))?;
+
+    let mut renewals = std::collections::BTreeSet::new();
+    wait_until("renewals", || {
+        renewals.insert(api.get(LEASE)?["spec"]["renewTime"].to_string());
+        Ok(renewals.len() > 2)
+    })?;
+    proxy.weather().stalls_later_pages = false;
+    assert_eq!(api.node_of("late")?, "a");
+    Ok(())
+}

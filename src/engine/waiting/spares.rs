@@ -1,11 +1,13 @@
 //! An empty copy of each sort of paid node that we have seen, to price the node that an autoscaler
 //! would add, even from a pool that has shrunk to nothing.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use compact_str::format_compact;
 use fearless_simd::Level;
+use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
 use super::Site;
@@ -14,8 +16,8 @@ use crate::engine::ranking::Ranker;
 use crate::engine::{Agents, filters};
 use crate::model::{Node, Pod, PriceRule, Rate, Text, cloud};
 
-/// Past this many sorts, the oldest of the newcomer's type goes, or else the oldest of all. A label that
-/// differs on every node would otherwise have one pool push out the rest.
+/// Past this many sorts, the oldest of the most numerous type goes. A label that differs on every node
+/// would otherwise have one pool push out the rest.
 const MOST_SPARES: usize = 256;
 
 pub struct Spares {
@@ -52,11 +54,19 @@ impl Spares {
                 price,
             ));
             if self.names.len() == MOST_SPARES {
-                let oldest = self.names.iter().position(|(_, other)| *other == kin).unwrap_or(0);
-                self.names.remove(oldest).and_then(|(name, _)| self.nodes.remove_node(&name));
+                self.forget_one();
             }
             self.names.push_back((name.clone(), kin));
             self.nodes.add_node(Node { name, ..node.clone() });
+        }
+    }
+
+    fn forget_one(&mut self) {
+        let mut counts = HashMap::<u64, usize>::default();
+        self.names.iter().for_each(|(_, kin)| *counts.entry(*kin).or_default() += 1);
+        let oldest = (0..self.names.len()).min_by_key(|&nth| Reverse(counts[&self.names[nth].1]));
+        if let Some((name, _)) = oldest.and_then(|nth| self.names.remove(nth)) {
+            self.nodes.remove_node(&name);
         }
     }
 

@@ -47,6 +47,13 @@ impl Scheduler {
     }
 
     pub(super) fn follow_lag(&mut self, update: &Update<wire::Pod>) {
+        match update {
+            Update::Listing => {
+                self.is_relisting_by_choice = self.cannot_catch_up() && self.is_fit()
+            }
+            Update::Listed(_) | Update::Failed(_) => self.is_relisting_by_choice = false,
+            Update::Put(_) | Update::Gone(_) => {}
+        }
         self.lag.take_if(|lag| lag.is_ended_by(update));
         if matches!(update, Update::Listed(Freshness::Cached)) && !self.dry_run {
             self.lag =
@@ -68,7 +75,8 @@ impl Scheduler {
 
     pub(super) fn on_marker(&mut self, written: bool) {
         if let Some(lag) = &mut self.lag {
-            lag.is_sent = written;
+            // The reply may be to an earlier marker, so it never counts this one as sent.
+            lag.is_sent &= written;
         }
     }
 

@@ -32,6 +32,7 @@ pub struct Scheduler {
     awaiting_volumes: Vec<Placement>,
     volumes_may_have_moved: bool,
     lag: Option<Lag>,
+    is_relisting_by_choice: bool,
     pub outbox: Outbox,
     metrics: Metrics,
 }
@@ -44,6 +45,7 @@ impl Scheduler {
             awaiting_volumes: Vec::new(),
             volumes_may_have_moved: false,
             lag: None,
+            is_relisting_by_choice: false,
             outbox: Outbox::new(api, &view.scheduler),
             view,
             metrics,
@@ -55,8 +57,9 @@ impl Scheduler {
         self.view.is_synced() && self.lag.is_none() && self.outbox.is_leader()
     }
 
-    pub fn is_synced(&self) -> bool {
-        self.view.is_synced()
+    /// To hold the Lease. A list in place of a marker may outlast it, and a successor would need one too.
+    pub fn is_fit(&self) -> bool {
+        self.view.is_synced() || self.is_relisting_by_choice
     }
 
     pub fn each_second(&mut self) {
