@@ -57,7 +57,7 @@ impl Engine {
             }
             Change::Pod(pod) => self.put_pod(pod, now),
             Change::PodGone(uid) => self.remove_pod(&uid, now),
-            Change::MemberSucceeded(controller) => self.achievers.add(controller),
+            Change::MemberSucceeded(controller) => self.achievers.add(&controller),
             Change::History(history) => {
                 if self.cluster.learn_all(&history) {
                     self.queue.reconsider(now, |_| true);

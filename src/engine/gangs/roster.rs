@@ -1,9 +1,11 @@
 //! A gang's pending members, and how many of them must start together.
 
 use std::cmp::Reverse;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use foldhash::quality::FixedState;
 
 use crate::engine::Engine;
 use crate::model::{Gang, Pod, PodGroup, Resource, Resources, Text};
@@ -20,22 +22,26 @@ pub struct Roster {
     pub pod_group: Option<PodGroup>,
 }
 
-/// The controllers, by UID, of gang members that have succeeded. The older half is dropped in time.
+/// The controllers, by a hash of their UID, of gang members that have succeeded. The older half is dropped in time.
 #[derive(Default)]
-pub struct Achievers([HashSet<Text>; 2]);
+pub struct Achievers([HashSet<u64>; 2]);
 
 impl Achievers {
     const MOST: usize = 10_000;
 
-    pub fn add(&mut self, controller: Text) {
+    pub fn add(&mut self, controller: &str) {
         if self.0[0].len() == Self::MOST {
             self.0 = [HashSet::default(), std::mem::take(&mut self.0[0])];
         }
-        self.0[0].insert(controller);
+        self.0[0].insert(Self::hash(controller));
     }
 
     fn has(&self, controller: &str) -> bool {
-        self.0.iter().any(|half| half.contains(controller))
+        self.0.iter().any(|half| half.contains(&Self::hash(controller)))
+    }
+
+    fn hash(controller: &str) -> u64 {
+        FixedState::default().hash_one(controller)
     }
 }
 
