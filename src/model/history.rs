@@ -80,6 +80,8 @@ impl History {
             for kind in Vec::from_iter(stalest.map(|(kind, _)| kind.clone())) {
                 self.kinds.remove(&kind);
             }
+            // The marks that removals leave would in time double the table.
+            self.kinds.shrink_to_fit();
         }
     }
 }
