@@ -182,8 +182,7 @@ fn the_fallback_and_lsmos_take_turns_on_one_lease() -> Result<()> {
 
 #[test]
 fn a_leader_keeps_its_lease_while_it_lists_in_place_of_a_marker() -> Result<()> {
-    let elsewhere = |pod: Value| pod.with_spec(json!({"nodeName": "elsewhere"}));
-    let plane = cluster(&Vec::from_iter(burst(1000).into_iter().map(elsewhere)))?;
+    let plane = cluster_with_a_full_page_of_pods()?;
     let (api, proxy) = (&plane.api, Proxy::start(&plane)?);
     api.create_all(&[node("a", "1", "8Gi"), pod("late", "1", "1Gi")])?;
     proxy.weather().stalls_pod_watches = true;

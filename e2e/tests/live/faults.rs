@@ -94,8 +94,7 @@ fn the_cluster_is_sound_after_a_few_runs_of_the_fault_suite() -> Result<()> {
 /// More pods than a page holds. The cache does not know that `one` has filled the only node.
 #[test]
 fn a_list_from_a_stale_or_failing_cache_gives_no_room_away_twice() -> Result<()> {
-    let elsewhere = |pod: Value| pod.with_spec(json!({"nodeName": "elsewhere"}));
-    let plane = cluster(&Vec::from_iter(burst(1000).into_iter().map(elsewhere)))?;
+    let plane = cluster_with_a_full_page_of_pods()?;
     let (api, proxy) = (&plane.api, Proxy::start(&plane)?);
     api.create(&node("a", "1", "8Gi"))?;
     let version = api.create(&pod("two", "1", "1Gi"))?["metadata"]["resourceVersion"].take();

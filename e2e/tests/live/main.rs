@@ -121,3 +121,9 @@ fn explain(plane: &ControlPlane, pod: &str) -> Result<Value> {
     command.args(["explain", pod, "-o=json", "--kubeconfig"]).arg(plane.kubeconfig());
     Ok(serde_json::from_str(&output_of(&mut command)?)?)
 }
+
+/// With one more pod, lsmos lists them from the server's cache.
+fn cluster_with_a_full_page_of_pods() -> Result<ControlPlane> {
+    let elsewhere = |pod: Value| pod.with_spec(json!({"nodeName": "elsewhere"}));
+    cluster(&Vec::from_iter(burst(1000).into_iter().map(elsewhere)))
+}

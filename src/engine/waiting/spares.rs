@@ -7,11 +7,10 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use compact_str::format_compact;
 use fearless_simd::Level;
-use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
 use super::Site;
-use crate::engine::cluster::{Cluster, NodeSet};
+use crate::engine::cluster::{Cluster, NodeSet, Tally};
 use crate::engine::ranking::Ranker;
 use crate::engine::{Agents, filters};
 use crate::model::{Node, Pod, PriceRule, Rate, Text, cloud};
@@ -62,9 +61,10 @@ impl Spares {
     }
 
     fn forget_one(&mut self) {
-        let mut counts = HashMap::<u64, usize>::default();
-        self.names.iter().for_each(|(_, kin)| *counts.entry(*kin).or_default() += 1);
-        let oldest = (0..self.names.len()).min_by_key(|&nth| Reverse(counts[&self.names[nth].1]));
+        let mut counts = Tally::default();
+        self.names.iter().for_each(|(_, kin)| counts.count(kin, true));
+        let oldest =
+            (0..self.names.len()).min_by_key(|&nth| Reverse(counts.get(&self.names[nth].1)));
         if let Some((name, _)) = oldest.and_then(|nth| self.names.remove(nth)) {
             self.nodes.remove_node(&name);
         }
