@@ -113,7 +113,8 @@ pub struct Backlog {
 
 #[derive(Default)]
 pub struct Queue {
-    entries: HashMap<Uid, Entry>,
+    /// Boxed, since the table keeps the size of the longest backlog.
+    entries: HashMap<Uid, Box<Entry>>,
     ready: BTreeMap<Rank, Uid>,
     /// When each pod that is backing off, parked or held becomes ready.
     alarms: BTreeMap<Turn, Uid>,
@@ -282,7 +283,7 @@ impl Queue {
         now: Timestamp,
     ) -> Option<Uid> {
         let rider = self.riders.next(cluster, now)?;
-        if let Some(rival) = rival.map(|uid| &self.entries[uid]) {
+        if let Some(rival) = rival.map(|uid| &*self.entries[uid]) {
             let has_waited = is_scout || rival.scouting;
             let place =
                 |it: &Entry| (Reverse(it.pod.footprint.priority), has_waited.then_some(it.arrived));
@@ -447,11 +448,11 @@ impl Queue {
         }
         self.groups.file(&entry);
         self.scouts += usize::from(entry.scouting);
-        self.entries.insert(uid, entry);
+        self.entries.insert(uid, entry.into());
     }
 
     fn unfile(&mut self, uid: &str) -> Option<Entry> {
-        let entry = self.entries.remove(uid)?;
+        let entry = *self.entries.remove(uid)?;
         match entry.state {
             State::Ready(turn) => {
                 entry.pod.timing.iter().for_each(|it| self.cohorts.count(&it.cohort(), false));

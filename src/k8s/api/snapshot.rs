@@ -81,8 +81,7 @@ impl Api {
         namespace: &str,
     ) -> Result<(), Failure> {
         self.add_config_maps(snapshot, &durations::config_map_name(scheduler)).await?;
-        let succeeded =
-            list(self.watch_cached_in::<wire::Pod>(namespace, "status.phase=Succeeded")).await;
+        let succeeded = list(self.watch_in::<wire::Pod>(namespace, "status.phase=Succeeded")).await;
         snapshot.pods.extend(succeeded?);
         Ok(())
     }

@@ -84,23 +84,15 @@ impl Api {
         self.watcher(Scope { namespace: namespace.map(Text::from), selector }).updates()
     }
 
-    /// With another field selector than its usual one.
+    /// With another field selector than its usual one, and straight from the cache: etcd may read
+    /// every object to fill even one page.
     pub fn watch_in<T: Object>(
         &self,
         namespace: &str,
         selector: &str,
     ) -> BoxStream<'static, Update<T>> {
-        self.watcher(Scope::within(namespace, selector)).updates()
-    }
-
-    /// Likewise, but straight from the cache: etcd may read every object to fill even one page.
-    pub fn watch_cached_in<T: Object>(
-        &self,
-        namespace: &str,
-        selector: &str,
-    ) -> BoxStream<'static, Update<T>> {
-        Watcher { stage: Stage::AskingCache, ..self.watcher(Scope::within(namespace, selector)) }
-            .updates()
+        let scope = Scope { namespace: Some(namespace.into()), selector: Some(selector.into()) };
+        Watcher { stage: Stage::AskingCache, ..self.watcher(scope) }.updates()
     }
 
     fn watcher(&self, scope: Scope) -> Watcher {
@@ -127,10 +119,6 @@ struct Scope {
 }
 
 impl Scope {
-    fn within(namespace: &str, selector: &str) -> Self {
-        Self { namespace: Some(namespace.into()), selector: Some(selector.into()) }
-    }
-
     fn all<T: Object>() -> Self {
         Self { namespace: None, selector: T::FIELD_SELECTOR.map(Text::from) }
     }

@@ -27,8 +27,8 @@ const ATTEMPTS_A_TURN: usize = 256;
 pub struct Scheduler {
     dry_run: bool,
     pub view: View,
-    /// One for each of our pending pods.
-    tickets: HashMap<Uid, Ticket>,
+    /// One for each of our pending pods. Boxed, since the table keeps the size of the longest backlog.
+    tickets: HashMap<Uid, Box<Ticket>>,
     awaiting_volumes: Vec<Placement>,
     volumes_may_have_moved: bool,
     lag: Option<Lag>,

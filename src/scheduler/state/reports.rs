@@ -8,7 +8,6 @@ use tracing::debug;
 use super::Scheduler;
 use crate::k8s::api::{Event, Failure, PodVersion, Severity, Subject, Unscheduled};
 use crate::model::{Text, Uid};
-use crate::scheduler::ticket::Ticket;
 
 impl Scheduler {
     pub(super) fn report_unscheduled(&mut self, uid: &Uid, reason: &'static str, message: &str) {
@@ -30,7 +29,7 @@ impl Scheduler {
     }
 
     pub(super) fn queue_condition(&mut self, uid: &Uid) {
-        if !self.dry_run && self.tickets.get_mut(uid).is_some_and(Ticket::begin_write) {
+        if !self.dry_run && self.tickets.get_mut(uid).is_some_and(|it| it.begin_write()) {
             self.outbox.queue_condition(uid.clone());
         }
     }

@@ -47,7 +47,7 @@ impl Scheduler {
 
     fn put_pending_pod(&mut self, pod: wire::Pod) {
         let entry = self.tickets.entry(pod.metadata.uid.as_str().into());
-        let ticket = entry.or_insert_with_key(|uid| Ticket::new(uid.clone(), &pod));
+        let ticket = entry.or_insert_with_key(|uid| Ticket::new(uid.clone(), &pod).into());
         ticket.observe(&pod);
         let uid = ticket.pod.uid.clone();
         let deleting = pod.metadata.deletion_timestamp.map(|_| pod.metadata.key());
