@@ -22,7 +22,7 @@ use anyhow::{Context, Result, bail};
 
 pub use api::{Api, agent, path_of, with_each};
 pub use control_plane::ControlPlane;
-pub use lsmos::{Lsmos, build_static, lsmos_command};
+pub use lsmos::{Lsmos, build_static, given_binary, lsmos_command};
 pub use process::{Process, Usage, free_port, output_of};
 pub use proxy::{Fault, Proxy, start_kubectl_proxy};
 pub use tools::{KUBERNETES_VERSION, tool};

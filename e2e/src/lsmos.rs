@@ -35,9 +35,14 @@ pub fn build_static() -> Result<PathBuf> {
     cargo("rustc --package=lsmos --release", "-- -C target-feature=+crt-static -C strip=symbols")
 }
 
+/// One to use in place of this checkout's.
+pub fn given_binary() -> Option<PathBuf> {
+    std::env::var_os("LSMOS_E2E_BINARY").map(PathBuf::from)
+}
+
 fn cargo(command: &str, for_rustc: &str) -> Result<PathBuf> {
-    if let Some(given) = std::env::var_os("LSMOS_E2E_BINARY") {
-        return Ok(given.into());
+    if let Some(given) = given_binary() {
+        return Ok(given);
     }
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(env!("CARGO_MANIFEST_DIR"));

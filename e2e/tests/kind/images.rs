@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
-use lsmos_e2e::{KUBERNETES_VERSION, build_static, in_repository, output_of, tool};
+use lsmos_e2e::{KUBERNETES_VERSION, build_static, given_binary, in_repository, output_of, tool};
 
 pub const LSMOS: &str = "lsmos-e2e/lsmos:suite";
 /// Has `sleep`.
@@ -49,7 +49,11 @@ impl Images {
         let facts = docker(&["image", "inspect", "--format={{.Size}} {{.Config.User}}", LSMOS])?;
         let (size, user) = facts.trim().split_once(' ').context("no user")?;
         println!("The image takes {:.1} MB", size.parse::<f64>()? / 1e6);
-        ensure!(size.parse::<u64>()? < 25_000_000 && user == "65532:65532", "the image is {facts}");
+        ensure!(user == "65532:65532", "the image runs as {user}");
+        match is_home_made && given_binary().is_some() {
+            true => println!("Its size is not checked, since LSMOS_E2E_BINARY gave its binary"),
+            false => ensure!(size.parse::<u64>()? < 25_000_000, "the image is too large"),
+        }
         Ok(Self { node, is_home_made })
     }
 }
