@@ -177,8 +177,6 @@ fn parse() -> Cli {
 
 /// One thread: the API server is the limit, and more threads only cost CPU.
 fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
-    // Or the pages of a list would linger, and add an eighth to the heap's peak.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = tokio::task::LocalSet::new().block_on(&runtime, future);
     // A slow name lookup must not hold up the exit.

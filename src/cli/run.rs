@@ -31,6 +31,9 @@ impl Run {
     pub fn execute(self) -> Result<()> {
         let Self { live, listen, dry_run, lease_namespace, no_election } = self;
         let (live, elect) = (live.options()?, !no_election);
+        // Or the pages of a list would linger, and add an eighth to the heap's peak. This is for
+        // `run` alone: the extender would spend half of its time faulting its buffers back in.
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
         block_on(scheduler::run(Options { live, listen, dry_run, elect, lease_namespace }))
     }
 }
