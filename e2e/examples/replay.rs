@@ -15,7 +15,7 @@ fn main() -> Result<()> {
         speed => Pace::Speed(speed.parse().ok().filter(|&speed| speed > 0.0).context(USAGE)?),
     };
     let (trace, start) = (arguments.next().context(USAGE)?.into(), Instant::now());
-    let Rehearsal { simulated, live } =
+    let Rehearsal { simulated, live, queued } =
         Rehearsal::of(trace, arguments.next().map(Into::into), pace)?;
     let alike = simulated
         .iter()
@@ -25,5 +25,6 @@ fn main() -> Result<()> {
     let [bound, placed] = [&live, &simulated].map(|nodes| nodes.iter().flatten().count());
     println!("Of {} pods, {bound} were bound live in {:.0?}.", live.len(), start.elapsed());
     println!("The simulation placed {placed}, and {alike} of them on the same node.");
+    println!("In it {queued} waited, which live makes their node depend on timing.");
     Ok(())
 }

@@ -16,6 +16,8 @@ use crate::{ControlPlane, Lsmos};
 pub struct Rehearsal {
     pub simulated: Nodes,
     pub live: Nodes,
+    /// The pods that waited in the simulation. Live, their next attempt races with the next cue.
+    pub queued: usize,
 }
 
 impl Rehearsal {
@@ -30,12 +32,13 @@ impl Rehearsal {
         for stint in &log.stints {
             simulated[stint.task as usize] = Some(log.nodes[stint.node as usize].name.to_string());
         }
+        let queued = log.stints.iter().filter(|stint| stint.started > stint.submitted).count();
 
         let plane = ControlPlane::start()?;
         plane.api.create_all(&nodes(&scenario, &log))?;
         let _lsmos = Lsmos::start(&plane, &[])?;
         let until = if let End::Cut(end) = trace.end { end - trace.begin } else { Millis::MAX };
         let cues = cues(trace, pace, &json!({"image": "registry.example/app:1"}))?;
-        Ok(Self { simulated, live: play(&plane.api, &cues, pace, until, |_| Ok(()))? })
+        Ok(Self { simulated, queued, live: play(&plane.api, &cues, pace, until, |_| Ok(()))? })
     }
 }

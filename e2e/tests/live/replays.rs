@@ -29,7 +29,7 @@ fn pods_placed_one_at_a_time_go_to_the_same_nodes_live_and_simulated() -> Result
     for nth in 0..200 {
         let (duration, count) =
             if nth % 20 == 0 { (String::new(), 4) } else { (rng.u32(1..900).to_string(), 1) };
-        let zone = if nth % 9 == 0 { "topology.kubernetes.io/zone=b" } else { "" };
+        let zone = if nth % 9 == 4 { "topology.kubernetes.io/zone=b" } else { "" };
         writeln!(
             trace,
             "w{nth},{},{duration},{}m,{}Mi,{count},{zone}",
@@ -38,7 +38,8 @@ fn pods_placed_one_at_a_time_go_to_the_same_nodes_live_and_simulated() -> Result
             rng.u32(1..9) * 512
         )?;
     }
-    let Rehearsal { simulated, live } = rehearse(&trace, &cluster, Pace::OneAtATime)?;
+    let Rehearsal { simulated, live, queued } = rehearse(&trace, &cluster, Pace::OneAtATime)?;
+    assert_eq!(queued, 0);
     assert_eq!((live.len(), live.iter().flatten().count()), (231, 230));
     assert_eq!(live, simulated);
     Ok(())
