@@ -78,10 +78,10 @@ struct Entry {
 }
 
 impl Entry {
-    fn new(pod: Arc<Pod>, state: State, now: Timestamp) -> Self {
+    fn new(pod: Arc<Pod>, state: State, now: Timestamp) -> Box<Self> {
         let (failures, scouting, owns_nomination, tag) = Default::default();
         let (arrived, backoff_ends) = (now, now);
-        Self {
+        Box::new(Self {
             pod,
             arrived,
             yields_until: now,
@@ -91,7 +91,7 @@ impl Entry {
             scouting,
             owns_nomination,
             tag,
-        }
+        })
     }
 
     /// The time by which it is ordered if it joins a line now.
@@ -182,7 +182,9 @@ impl Queue {
         self.shelve_later(&uid);
         if !self.entries.contains_key(&uid) {
             let state = self.first_state(&pod, now + yields);
-            return self.file(Entry { yields_until: now + yields, ..Entry::new(pod, state, now) });
+            let mut entry = Entry::new(pod, state, now);
+            entry.yields_until += yields;
+            return self.file(entry);
         }
         self.pass_on_scouting(&uid, now);
         let Some(mut entry) = self.unfile(&uid) else { return };
@@ -190,7 +192,8 @@ impl Queue {
             entry.state = self.first_state(&pod, now.max(entry.yields_until));
         }
         let old = std::mem::replace(&mut entry.pod, pod);
-        self.file(Entry { tag: None, ..entry });
+        entry.tag = None;
+        self.file(entry);
         old.gang().into_iter().for_each(|key| self.gangs.forget_if_empty(key));
     }
 
@@ -241,9 +244,10 @@ impl Queue {
                 }
                 None => next?,
             };
-            let entry = self.unfile(&uid)?;
-            let (pod, scouting) = (entry.pod.clone(), scout.is_some() || entry.scouting);
-            self.file(Entry { state: State::Taken, scouting, ..entry });
+            let mut entry = self.unfile(&uid)?;
+            entry.scouting |= scout.is_some();
+            let (pod, scouting) = (entry.pod.clone(), entry.scouting);
+            self.file_as(State::Taken, entry);
             let is_foregone = self.is_unread && !scouting && !pod.has_deadline();
             match is_foregone.then(|| self.parking.causes_of(&pod)).flatten() {
                 Some(causes) => self.park(&uid, causes, now),
@@ -263,7 +267,7 @@ impl Queue {
     pub fn take_out_of_turn(&mut self, uid: &str) -> Option<Arc<Pod>> {
         let entry = self.unfile(uid)?;
         let pod = entry.pod.clone();
-        self.file(Entry { state: State::Taken, ..entry });
+        self.file_as(State::Taken, entry);
         Some(pod)
     }
 
@@ -296,9 +300,10 @@ impl Queue {
     }
 
     fn postpone(&mut self, scout: &str, now: Timestamp) {
-        let Some(entry) = self.unfile(scout) else { return };
-        let state = State::Ready(self.turn(now));
-        self.file(Entry { state, scouting: true, ..entry });
+        let Some(mut entry) = self.unfile(scout) else { return };
+        entry.scouting = true;
+        let turn = self.turn(now);
+        self.file_as(State::Ready(turn), entry);
     }
 
     /// A parked pod, and those like it, wait for these too.
@@ -321,7 +326,7 @@ impl Queue {
         let turn = self.turn(if self.is_unread { Timestamp::MAX } else { now + LONGEST_PARKING });
         let place = self.turn(entry.yields_until);
         self.parking.insert(&entry.pod, place, entry.place(now), causes);
-        self.file(Entry { state: State::Parked(turn, place), ..entry });
+        self.file_as(State::Parked(turn, place), entry);
     }
 
     /// Once a pod has been called unschedulable, an autoscaler may be adding a node for it.
@@ -333,7 +338,7 @@ impl Queue {
         let Some(entry) = self.unfile(uid) else { return };
         let turn = self.turn(plan.next_look);
         let seat = |seconds| Seat::new(&entry.pod, seconds, plan.latest_start, self.serial);
-        self.file(Entry { state: State::Held(turn, plan.would_ride.map(seat)), ..entry });
+        self.file_as(State::Held(turn, plan.would_ride.map(seat)), entry);
     }
 
     /// The node has gained room, or will stay up longer, which a held job could use.
@@ -363,14 +368,14 @@ impl Queue {
     pub fn back_off(&mut self, uid: &str, now: Timestamp) {
         let Some(entry) = self.fail(uid, now) else { return };
         let turn = self.turn(entry.backoff_ends);
-        self.file(Entry { state: State::BackingOff(turn), ..entry });
+        self.file_as(State::BackingOff(turn), entry);
     }
 
     /// The pod fits, but not just now. That is no failure.
     pub fn defer(&mut self, uid: &str, now: Timestamp) {
         let Some(entry) = self.unfile(uid) else { return };
         let turn = self.turn(now + DEFERRAL);
-        self.file(Entry { state: State::BackingOff(turn), ..entry });
+        self.file_as(State::BackingOff(turn), entry);
     }
 
     /// Records our own change to the nomination of a pod, which is then tried again unless it is being decided.
@@ -380,7 +385,8 @@ impl Queue {
         if entry.state != State::Taken {
             entry.state = self.first_state(&entry.pod, now);
         }
-        self.file(Entry { owns_nomination: true, tag: None, ..entry });
+        (entry.owns_nomination, entry.tag) = (true, None);
+        self.file(entry);
     }
 
     /// Once we have set a pod's nomination, the watch can only show an older one.
@@ -403,14 +409,16 @@ impl Queue {
     fn make_ready(&mut self, uid: &str, now: Timestamp) {
         let Some(entry) = self.unfile(uid) else { return };
         let turn = self.turn(entry.place(now));
-        self.file(Entry { state: State::Ready(turn), ..entry });
+        self.file_as(State::Ready(turn), entry);
     }
 
-    fn fail(&mut self, uid: &str, now: Timestamp) -> Option<Entry> {
-        let entry = self.unfile(uid)?;
+    fn fail(&mut self, uid: &str, now: Timestamp) -> Option<Box<Entry>> {
+        let mut entry = self.unfile(uid)?;
         let backoff = (FIRST_BACKOFF * (1 << entry.failures.min(8))).min(LONGEST_BACKOFF);
-        let failures = entry.failures.saturating_add(1);
-        Some(Entry { failures, backoff_ends: now + backoff, scouting: false, ..entry })
+        entry.failures = entry.failures.saturating_add(1);
+        entry.backoff_ends = now + backoff;
+        entry.scouting = false;
+        Some(entry)
     }
 
     fn first_state(&mut self, pod: &Pod, now: Timestamp) -> State {
@@ -422,7 +430,12 @@ impl Queue {
         (time, self.serial)
     }
 
-    fn file(&mut self, mut entry: Entry) {
+    fn file_as(&mut self, state: State, mut entry: Box<Entry>) {
+        entry.state = state;
+        self.file(entry);
+    }
+
+    fn file(&mut self, mut entry: Box<Entry>) {
         let uid = entry.pod.uid.clone();
         let is_waiting = !matches!(entry.state, State::Gated | State::Taken);
         if let Some(key) = entry.pod.gang().filter(|_| is_waiting) {
@@ -448,11 +461,11 @@ impl Queue {
         }
         self.groups.file(&entry);
         self.scouts += usize::from(entry.scouting);
-        self.entries.insert(uid, entry.into());
+        self.entries.insert(uid, entry);
     }
 
-    fn unfile(&mut self, uid: &str) -> Option<Entry> {
-        let entry = *self.entries.remove(uid)?;
+    fn unfile(&mut self, uid: &str) -> Option<Box<Entry>> {
+        let entry = self.entries.remove(uid)?;
         match entry.state {
             State::Ready(turn) => {
                 entry.pod.timing.iter().for_each(|it| self.cohorts.count(&it.cohort(), false));
