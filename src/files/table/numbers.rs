@@ -23,7 +23,13 @@ pub fn amount(text: &str) -> Result<f64> {
 
 pub fn whole(text: &str) -> Result<i32> {
     let number = number(text)?;
-    ensure!(number == f64::from(number as i32), "expected a whole number, not {text}");
+    ensure!(number.fract() == 0.0, "expected a whole number, not {text}");
+    ensure!(
+        number == f64::from(number as i32),
+        "expected a number from {} to {}, not {text}",
+        i32::MIN,
+        i32::MAX
+    );
     Ok(number as i32)
 }
 
@@ -80,6 +86,13 @@ mod tests {
         assert_eq!(number("1,234,567").unwrap(), 1_234_567.0);
         assert_eq!(number("0,125").unwrap(), 0.125);
         assert_eq!(number("1,5E-05").unwrap(), 1.5e-5);
+    }
+
+    #[test]
+    fn a_whole_number_is_refused_for_its_own_fault() {
+        assert_eq!(whole("2,000,000,000").unwrap(), 2_000_000_000);
+        assert!(whole("1.5").unwrap_err().to_string().contains("a whole number"));
+        assert!(whole("4,000,000,000").unwrap_err().to_string().contains("to 2147483647"));
     }
 
     #[test]
