@@ -25,6 +25,6 @@ fn main() -> Result<()> {
     let [bound, placed] = [&live, &simulated].map(|nodes| nodes.iter().flatten().count());
     println!("Of {} pods, {bound} were bound live in {:.0?}.", live.len(), start.elapsed());
     println!("The simulation placed {placed}, and {alike} of them on the same node.");
-    println!("{queued} of them waited for room. Live, the node of such a pod depends on timing.");
+    println!("In the simulation, {queued} waited for room. Live, their nodes depend on timing.");
     Ok(())
 }
