@@ -8,6 +8,7 @@
 mod filling;
 mod gangs;
 mod groups;
+mod holding;
 mod parking;
 mod riders;
 mod scouts;
@@ -28,7 +29,6 @@ pub use groups::Grouping;
 pub use wake::{Cause, Causes, Wakes};
 
 use super::cluster::{Cluster, Tally};
-use super::waiting::Plan;
 use crate::model::{Pod, Text, Uid};
 use gangs::Gangs;
 use groups::Groups;
@@ -277,35 +277,6 @@ impl Queue {
         firsts.map(|(Reverse(priority), _)| *priority).chain(self.parking.sweep_priority()).max()
     }
 
-    /// A held job keeps its place among the pods that wait for room. But it does not break into a
-    /// burst of new ones, which would then be spread over more nodes.
-    fn next_rider(
-        &mut self,
-        rival: Option<&Uid>,
-        is_scout: bool,
-        cluster: &Cluster,
-        now: Timestamp,
-    ) -> Option<Uid> {
-        let rider = self.riders.next(cluster, now)?;
-        if let Some(rival) = rival.map(|uid| &*self.entries[uid]) {
-            let has_waited = is_scout || rival.scouting;
-            let place =
-                |it: &Entry| (Reverse(it.pod.footprint.priority), has_waited.then_some(it.arrived));
-            if place(rival) <= place(&self.entries[&rider]) {
-                return None;
-            }
-        }
-        self.calling = self.riders.take_offer();
-        Some(rider)
-    }
-
-    fn postpone(&mut self, scout: &str, now: Timestamp) {
-        let Some(mut entry) = self.unfile(scout) else { return };
-        entry.scouting = true;
-        let turn = self.turn(now);
-        self.file_as(State::Ready(turn), entry);
-    }
-
     /// A parked pod, and those like it, wait for these too.
     pub fn also_await(&mut self, uid: &str, causes: Causes) {
         self.entries
@@ -327,35 +298,6 @@ impl Queue {
         let place = self.turn(entry.yields_until);
         self.parking.insert(&entry.pod, place, entry.place(now), causes);
         self.file_as(State::Parked(turn, place), entry);
-    }
-
-    /// Once a pod has been called unschedulable, an autoscaler may be adding a node for it.
-    pub fn may_hold(&self, uid: &str) -> bool {
-        self.entries.get(uid).is_some_and(|entry| entry.failures == 0)
-    }
-
-    pub fn hold(&mut self, uid: &str, plan: &Plan) {
-        let Some(entry) = self.unfile(uid) else { return };
-        let turn = self.turn(plan.next_look);
-        let seat = |seconds| Seat::new(&entry.pod, seconds, plan.latest_start, self.serial);
-        self.file_as(State::Held(turn, plan.would_ride.map(seat)), entry);
-    }
-
-    /// The node has gained room, or will stay up longer, which a held job could use.
-    pub fn offer(&mut self, node: &Text) {
-        self.riders.offer(node);
-    }
-
-    /// Has the held jobs that `is_affected` picks plan again.
-    pub fn reconsider(&mut self, now: Timestamp, is_affected: impl Fn(&Pod) -> bool) {
-        if self.backlog.held > 0 {
-            let waiting = self.alarms.values().map(|uid| &self.entries[uid]);
-            let held =
-                waiting.filter(|it| matches!(it.state, State::Held(..)) && is_affected(&it.pod));
-            for uid in Vec::from_iter(held.map(|entry| entry.pod.uid.clone())) {
-                self.make_ready(&uid, now);
-            }
-        }
     }
 
     /// How many ready jobs are of this one's cohort.
