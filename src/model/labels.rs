@@ -43,14 +43,18 @@ impl Labels {
     pub fn share(&mut self, interner: &mut Interner<Label>) {
         self.0.iter_mut().for_each(|label| interner.share(label));
     }
+
+    /// Apart from `from_iter`, so that the sort is compiled once.
+    fn sorted(mut labels: Box<[Arc<Label>]>) -> Self {
+        labels.sort_by(|a, b| a.key.cmp(&b.key));
+        Self(labels)
+    }
 }
 
 impl<K: Into<Text>, V: Into<Text>> FromIterator<(K, V)> for Labels {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
         let label = |(key, value): (K, V)| Arc::new(Label { key: key.into(), value: value.into() });
-        let mut labels: Box<[_]> = pairs.into_iter().map(label).collect();
-        labels.sort_by(|a, b| a.key.cmp(&b.key));
-        Self(labels)
+        Self::sorted(pairs.into_iter().map(label).collect())
     }
 }
 

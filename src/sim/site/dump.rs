@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::Given;
 use crate::k8s::files::{Maker, Workload};
-use crate::k8s::{Snapshot, convert, wire};
+use crate::k8s::{Snapshot, convert};
 use crate::model::{OwnerKind, Resources, Text};
 
 #[derive(Default)]
@@ -18,9 +18,8 @@ impl Overheads {
     pub fn of(workloads: &[Workload]) -> Result<Self> {
         let mut overheads = Self::default();
         for workload in workloads.iter().filter(|it| it.maker == Maker::Pod && it.ran.is_none()) {
-            let footprint = convert::pod(serde_json::from_str::<wire::Pod>(&workload.template)?)
-                .value
-                .footprint;
+            let template = serde_json::from_slice(workload.template.as_bytes())?;
+            let footprint = convert::pod(template).value.footprint;
             match workload.node.clone().filter(|_| footprint.is_owned_by(OwnerKind::Node)) {
                 Some(node) => {
                     overheads.by_node.entry(node).or_default().add_all(&footprint.requests)

@@ -44,7 +44,7 @@ impl Builder {
             return Ok(shape);
         }
         let Converted { value: pod, warnings } =
-            convert::pod(serde_json::from_str::<wire::Pod>(manifest)?);
+            convert::pod(serde_json::from_slice::<wire::Pod>(manifest.as_bytes())?);
         self.notes.extend(warnings);
         let shape = self.shape_from(pod);
         self.by_manifest.insert(manifest.into(), shape);

@@ -106,6 +106,18 @@ impl<'a> Value<'a> {
     fn last(self) -> Part<'a> {
         self.parts[self.parts.len() - 1]
     }
+
+    fn pairs(self) -> Result<SmallVec<[Part<'a>; 2], 8>> {
+        self.parts.iter().map(|entry| entry.pair()).collect()
+    }
+
+    /// Within `deserialize_any`, the sort would be compiled for each visitor: a megabyte of code.
+    fn gather_by_field(self, fields: &'static [Field], parts: &mut Parts<'a>) -> Result<()> {
+        self.parts.iter().try_for_each(|part| gather(fields, part.bytes, parts))?;
+        // The occurrences of a field need not be next to each other.
+        parts.sort_by_key(|part| std::ptr::from_ref(part.field));
+        Ok(())
+    }
 }
 
 /// As in the API server's JSON, bytes that are not UTF-8 become U+FFFD.
@@ -132,8 +144,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
                 visitor.visit_seq(SeqDeserializer::new(items))
             }
             Shape::Map(shape) => {
-                let pairs = self.parts.iter().map(|entry| entry.pair());
-                let pairs = pairs.collect::<Result<SmallVec<_, 8>>>()?;
+                let pairs = self.pairs()?;
                 let entries = pairs
                     .iter()
                     .map(|[key, value]| (Value::of(&Shape::Text, key), Value::of(shape, value)));
@@ -141,9 +152,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
             }
             Shape::Message(fields) | Shape::Inline(fields) => {
                 let mut parts = Parts::new();
-                self.parts.iter().try_for_each(|part| gather(fields, part.bytes, &mut parts))?;
-                // The occurrences of a field need not be next to each other.
-                parts.sort_by_key(|part| std::ptr::from_ref(part.field));
+                self.gather_by_field(fields, &mut parts)?;
                 let entries = parts.chunk_by(|a, b| std::ptr::eq(a.field, b.field)).map(|parts| {
                     let (_, name, shape) = parts[0].field;
                     (*name, Value { shape, parts })
